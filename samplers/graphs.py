@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import os
@@ -118,19 +119,27 @@ class Graph:
         """The networkx graph with these labels, node attributes and, as "weight", edge weights."""
         import networkx as nx
 
-        graph = nx.DiGraph() if self.directed else nx.Graph()
+        graph: Any = nx.DiGraph() if self.directed else nx.Graph()
         graph.add_nodes_from(self.labels)
         for name, values in self.attributes.items():
             for label, value in zip(self.labels, values, strict=True):
                 if value is not None:
                     graph.nodes[label][name] = value
+        # Filling whole rows of the adjacency dicts is several times as fast as `add_edges_from`. The two
+        # entries of an edge, in `successors` and `predecessors` or in two rows, share one dict of data.
         labels, tails = np.fromiter(self.labels, object, len(self)), self.tails
-        once = slice(None) if self.directed else tails <= self.heads
-        ends = labels[tails[once]], labels[self.heads[once]]
+        by_head = replace(self, weights=np.arange(len(tails))).to_sparse().tocsc()
+        own = np.full(len(tails), True) if self.directed else tails <= self.heads
+        data = np.empty(len(tails), object)
         if self.weights is None:
-            graph.add_edges_from(zip(*ends, strict=True))
+            data[own] = np.fromiter(({} for _ in range(own.sum())), object)
         else:
-            graph.add_weighted_edges_from(zip(*ends, self.weights[once].tolist(), strict=True))
+            data[own] = np.fromiter(({"weight": w} for w in self.weights[own].tolist()), object)
+        if self.directed:
+            _fill_rows(graph._pred, by_head.indptr, labels[by_head.indices], data[by_head.data])
+        else:
+            data[~own] = data[by_head.data[~own]]
+        _fill_rows(graph._adj, self.offsets, labels[self.heads], data)
         return graph
 
     def without_loops(self) -> Graph:
@@ -270,6 +279,12 @@ def _aligned(frame: Any) -> tuple[list[Hashable], NDArray[Any]]:
     if not frame.index.is_unique or set(labels) != set(frame.columns):
         raise ValueError("the rows and the columns of an adjacency table must have the same distinct labels")
     return labels, frame.loc[:, labels].to_numpy()
+
+
+def _fill_rows(rows: dict[Any, Any], offsets: NDArray[Any], keys: NDArray[Any], data: NDArray[Any]) -> None:
+    entries = zip(keys, data, strict=True)
+    for row, size in zip(rows.values(), np.diff(offsets).tolist(), strict=True):
+        row.update(itertools.islice(entries, size))
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:

@@ -1,0 +1,254 @@
+"""Edge lists: SNAP, KONECT, CSV, TSV and the files of `networkx.write_edgelist`."""
+
+import io
+import itertools
+import math
+import re
+from array import array
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .layout import Layout, find_layout
+from .listing import (
+    INTEGER,
+    Listing,
+    Options,
+    as_integers,
+    check_size,
+    choose_weight,
+    counted,
+    listed,
+    shown,
+    two_sides,
+    weight_notes,
+)
+from .numbered import NUMBER
+from .rows import BLANKS, MARKERS, SAMPLE_ROWS, Row, is_comment, lines_of, split_rows
+
+_FORM = "an edge list"
+_KONECT = re.compile(r"\s*%\s*(sym|asym|bip)\s+(\w+)\s*")
+_KONECT_MULTIGRAPHS = ("positive", "dynamic", "multi")
+_UNDIRECTED = re.compile(r"\b(?:un-?|non-?|not )directed\b|\bdirected\W{1,4}(?:false|no|0)\b", re.IGNORECASE)
+
+
+def read_edge_list(text: bytes, options: Options) -> Listing:
+    """One edge a row. The comments at the top may give the direction, the size and the columns' names."""
+    check_size(edges=text.count(b"\n") - SAMPLE_ROWS)
+    top = itertools.takewhile(lambda line: line[:1] in MARKERS, (line.strip() for _, line in lines_of(text)))
+    opening = (
+        [] if options.comments is False else [line for line in itertools.islice(top, SAMPLE_ROWS) if line]
+    )
+    konect = _KONECT.fullmatch(opening[0]) if opening else None
+    layout = find_layout(text, [line.lstrip(MARKERS) for line in opening], bool(konect), options)
+    listing = _read_numbers(text, layout, options) or _read_names(text, layout, options)
+    listing.notes[:0] = layout.notes
+    if layout.header is None and options.header is None and not konect:
+        _refuse_size_line(listing, layout)
+
+    said = "\n".join(line for line in opening if layout.delimiter == BLANKS or line[1:2] in " \t#%")
+    if konect:
+        listing.form, listing.directed = "a KONECT edge list", konect[1] == "asym"
+        listing.multigraph = konect[2].startswith(_KONECT_MULTIGRAPHS)
+        listing = _number_sides_apart(listing) if konect[1] == "bip" else listing
+    elif listing.directed is None and re.search(r"\b(?:un|non)?directed\b", said, re.IGNORECASE):
+        listing.directed = not _UNDIRECTED.search(said)
+    declared = re.search(
+        r"^% *(\d{1,12}) +\d+ +\d+$" if konect else r"\bEdges: *(\d{1,12})\b", said, re.MULTILINE
+    )
+    if declared and int(declared[1]) > len(listing.tails):
+        listing.notes.append(
+            f"The file declares {int(declared[1]):,} edges but lists {len(listing.tails):,}: is it cut short?"
+        )
+    return listing
+
+
+def _read_numbers(text: bytes, layout: Layout, options: Options) -> Listing | None:
+    """The quick way, through pandas, open to a table of plain numbers with integers for vertices."""
+    import pandas as pd
+
+    if layout.delimiter not in (BLANKS, "\t", ",", ";", "|"):
+        return None
+    blanks = layout.delimiter == BLANKS
+    start = sum(map(len, itertools.islice(io.BytesIO(text), layout.first_line - 1)))
+    body = b"\n" + text[start:]
+    if options.comments is not False and (b"\n#" in body or b"\n%" in body):
+        body = re.sub(rb"\n[#%].*", b"", body)
+    fields = [INTEGER % 17 if at in (layout.tail, layout.head) else NUMBER for at in range(layout.width)]
+    row = (r"[ \t]++" if blanks else re.escape(layout.delimiter)).join(fields)
+    row = rf"[ \t]*+{row}[ \t]*+" if blanks else row
+    if layout.width > 100 or not body.strip(b"\n") or re.search(rf"\n(?!{row}\n|\n|\Z)".encode(), body):
+        return None
+    types: Any = {layout.tail: np.int64, layout.head: np.int64}
+    if layout.weight is not None:
+        types[layout.weight] = np.float64
+    table = pd.read_csv(
+        io.BytesIO(body),
+        sep=r"\s+" if blanks else layout.delimiter,
+        header=None,
+        usecols=list(types),
+        dtype=types,
+        na_filter=False,
+        float_precision="round_trip",
+    )
+    ends, labels = pd.factorize(np.column_stack([table[layout.tail], table[layout.head]]).ravel())
+    ends = ends.astype(np.int32)
+    weights = None if layout.weight is None else table[layout.weight].to_numpy(np.float64, copy=True)
+    notes = _comment_notes(text, 0, options)
+    return Listing(_FORM, labels.tolist(), ends[0::2], ends[1::2], weights, notes=notes)
+
+
+def _read_names(text: bytes, layout: Layout, options: Options) -> Listing:
+    """The general way, a row at a time, which can name the line of any fault."""
+    index: dict[str, int] = {}
+    ends, weights, kinds, attributes = array("i"), array("d"), set(), []
+    marked: dict[str, Row] = {}
+    repeated_headers = marked_edges = 0
+    for row in split_rows(text, layout.delimiter, options.comments):
+        fields = row.fields
+        if row.line < layout.first_line:
+            continue
+        if row.marked and len(fields) != layout.width:
+            continue
+        if fields == layout.header:
+            repeated_headers += 1
+            continue
+        if len(fields) != layout.width:
+            fields = _fitted(row, layout)
+        tail, head = fields[layout.tail], fields[layout.head]
+        if not tail or not head:
+            raise ValueError(f"line {row.line}, {listed(fields)}, lacks one of the two vertices of an edge")
+        if row.marked:
+            marked_edges += 1
+            marked.setdefault(fields[0], row)
+        ends.append(index.setdefault(tail, len(index)))
+        ends.append(index.setdefault(head, len(index)))
+        if layout.weight is not None:
+            weights.append(_weight(fields[layout.weight], row.line, layout))
+        if layout.kind is not None:
+            kinds.add(fields[layout.kind].lower())
+        if row.attributes:
+            attributes.append((len(ends) // 2 - 1, row.line, row.attributes))
+    tails, heads = np.asarray(ends).reshape(-1, 2).T
+    _refuse_doubtful_comments(marked, index, heads, layout)
+    if options.comments is None:
+        _refuse_labels_lost_as_comments(text, index, layout)
+    listing = Listing(_FORM, as_integers(list(index)), tails, heads, np.asarray(weights) if weights else None)
+    listing.notes += _comment_notes(text, marked_edges, options)
+    if repeated_headers:
+        listing.notes.append(f"Skipped {counted(repeated_headers, 'repeat')} of the header.")
+    if len(kinds) > 1 and options.directed is None:
+        raise ValueError(f"the edges are of mixed kinds, {listed(sorted(kinds))}; set directed=True or False")
+    listing.directed = "directed" in kinds if kinds else None
+    if layout.weight is None and (attributes or options.weight != Options.weight):
+        _take_attributes(listing, attributes, layout, options)
+    return listing
+
+
+def _comment_notes(text: bytes, marked_edges: int, options: Options) -> list[str]:
+    count = text.count(b"\n#") + text.count(b"\n%") + text.startswith((b"#", b"%")) - marked_edges
+    return (
+        [f"Skipped {counted(count, 'comment line')}."] if count > 0 and options.comments is not False else []
+    )
+
+
+def _fitted(row: Row, layout: Layout) -> list[str]:
+    """Spreadsheets add or leave out empty fields at the end of a row."""
+    if layout.delimiter != BLANKS and not any(row.fields[layout.width :]):
+        return (row.fields + [""] * layout.width)[: layout.width]
+    delimiter = "a blank" if layout.delimiter == BLANKS else repr(layout.delimiter)
+    raise ValueError(
+        f"line {row.line}, {listed(row.fields)}, has {counted(len(row.fields), 'field')} where the first row "
+        f"has {layout.width}; a name that holds {delimiter} needs double quotes around it"
+    )
+
+
+def _weight(written: Any, line: int, layout: Layout) -> float:
+    value = written
+    if layout.decimal_comma:
+        value = None if "." in written else written.replace(",", ".")
+    try:
+        if math.isfinite(weight := float(value)):  # pyright: ignore[reportArgumentType]
+            return weight
+    except (TypeError, ValueError, OverflowError):
+        pass
+    fault = (
+        "the weight is missing"
+        if written == ""
+        else f"the weight {shown(written)} is not a plain finite number"
+    )
+    blanks = ". Names with blanks need quotes, or commas or tabs between them" * (layout.delimiter == BLANKS)
+    raise ValueError(f"line {line}: {fault}; correct it, or set weight=None to ignore weights{blanks}")
+
+
+def _take_attributes(
+    listing: Listing, attributes: list[tuple[int, int, dict[str, Any]]], layout: Layout, options: Options
+) -> None:
+    """Find the weights in the dictionaries that end the rows, each given with its edge and line."""
+    names = list(dict.fromkeys(name for *_, data in attributes for name in data))
+    chosen = choose_weight(names, options.weight)
+    listing.notes += weight_notes(chosen, names)
+    if chosen is not None:
+        listing.weights = np.ones(len(listing.tails))
+        for edge, line, data in attributes:
+            listing.weights[edge] = _weight(data.get(chosen, 1), line, layout)
+
+
+def _refuse_doubtful_comments(
+    marked: dict[str, Row], index: dict[str, int], heads: np.ndarray, layout: Layout
+) -> None:
+    """A row like "#a b" is an edge if "#a" also ends one, or if nothing suggests an edge commented out."""
+    seen_as_head = np.bincount(heads, minlength=len(index)) > 0
+    for label, row in marked.items():
+        if label in index and seen_as_head[index[label]]:
+            continue
+        if layout.delimiter == BLANKS or label[1:] in index:
+            raise _edge_or_comment(row.line, row.fields)
+
+
+def _refuse_labels_lost_as_comments(text: bytes, index: dict[str, int], layout: Layout) -> None:
+    """A label such as "# 1" makes a comment of each row that it starts."""
+    if not any(label[0] in MARKERS and is_comment(label, None) for label in index):
+        return
+    for number, line in lines_of(text):
+        first = line.split(None if layout.delimiter == BLANKS else layout.delimiter)[:1]
+        if first and first[0].strip() in index and is_comment(line, None):
+            raise _edge_or_comment(number, [line.strip()])
+
+
+def _edge_or_comment(line: int, fields: list[str]) -> ValueError:
+    return ValueError(
+        f"line {line}, {listed(fields)}, may be an edge or a comment; "
+        "set comments=False if it is an edge, or comments=True"
+    )
+
+
+def _refuse_size_line(listing: Listing, layout: Layout) -> None:
+    """Some files open with the numbers of vertices and edges, which would pass for an edge."""
+    if len(listing.tails) < 3:
+        return
+    n, m = listing.labels[listing.tails[0]], listing.labels[listing.heads[0]]
+    if m == len(listing.tails) - 1:
+        rest = np.union1d(listing.tails[1:], listing.heads[1:])
+        if n == len(rest) < len(listing.labels):
+            raise ValueError(
+                f"line {layout.first_line} may be an edge or the numbers of vertices and edges, {n} and {m}; "
+                "set header=True to skip it, or header=False"
+            )
+
+
+def _number_sides_apart(listing: Listing) -> Listing:
+    import pandas as pd
+
+    (tails, left), (heads, right) = pd.factorize(listing.tails), pd.factorize(listing.heads)
+    labels, attributes = two_sides(*([listing.labels[v] for v in side] for side in (left, right)))
+    note = f"It is bipartite: L marks the first column's {len(left):,} vertices, R the other {len(right):,}."
+    return replace(
+        listing,
+        labels=labels,
+        tails=tails,
+        heads=heads + len(left),
+        attributes=attributes,
+        notes=[note, *listing.notes],
+    )

@@ -1,0 +1,98 @@
+"""From the edges as listed to a graph, with a sentence on all that is merged or dropped."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...samplers.graphs import Graph
+from .listing import Listing, Options, check_size, counted, shown
+
+
+def merge(listing: Listing, options: Options) -> tuple[Graph, list[str]]:
+    """The graph that `listing` describes, and what there is to say about it."""
+    check_size(len(listing.labels), len(listing.tails))
+    notes = list(listing.notes)
+    directed = bool(listing.directed if options.directed is None else options.directed)
+    if listing.directed is None and options.directed is None:
+        notes.append("Nothing gives a direction, so edges go both ways; directed=True reads them as arcs.")
+    elif listing.directed and options.directed is None:
+        notes.append("The file says that it is directed; directed=False reads arcs as edges.")
+    graph = _distinct_edges(listing, directed and not listing.two_way, options, notes)
+    graph = replace(graph, directed=directed)
+
+    if loops := graph.loop_count:
+        kept = "Kept {}; loops=False drops them." if options.loops else "Dropped {}."
+        notes.append(kept.format(counted(loops, "self-loop")))
+        graph = graph if options.loops else graph.without_loops()
+    graph = _check_components(graph, options.largest_component, notes)
+    if stuck := np.count_nonzero(graph.degrees == 0):
+        lack = "way out" if directed else "edge"
+        notes.append(f"{counted(int(stuck), 'vertex has', 'vertices have')} no {lack}.")
+    if graph.weights is not None:
+        if zeros := np.count_nonzero((graph.weights == 0) & (directed | (graph.tails <= graph.heads))):
+            notes.append(f"Models that use weights leave out the {counted(int(zeros), 'edge')} of weight 0.")
+        if (graph.weights < 0).any():
+            notes.append("Some weights are negative.")
+    return graph, notes
+
+
+def _distinct_edges(listing: Listing, directed: bool, options: Options, notes: list[str]) -> Graph:
+    labels, tails, heads, weights = listing.labels, listing.tails, listing.heads, listing.weights
+    if listing.multigraph and weights is None and options.weight is not None:
+        weights = np.ones(len(tails))
+    graph = Graph.from_edges(labels, tails, heads, weights, directed, listing.attributes)
+    repeats = len(tails) - graph.edge_count
+    if repeats and not directed and not listing.multigraph:
+        arcs = Graph.from_edges(labels, tails, heads, weights, True, listing.attributes)
+        repeats = len(tails) - arcs.edge_count
+        if mirrored := arcs.edge_count - graph.edge_count:
+            notes.append(f"Merged {counted(mirrored, 'edge')} listed in both directions.")
+            if weights is not None:
+                graph = _join_directions(arcs, graph, options, notes)
+    if repeats:
+        adding = "" if weights is None else ", adding up the weights"
+        notes.append(f"Merged {counted(repeats, 'repeat')} of an edge{adding}.")
+    return graph
+
+
+def _join_directions(arcs: Graph, summed: Graph, options: Options, notes: list[str]) -> Graph:
+    """An edge saved both ways with one weight has that weight. Different weights suggest arcs."""
+    tails, heads = arcs.tails, arcs.heads
+    weights = np.ones(len(heads)) if arcs.weights is None else arcs.weights
+    pairs = np.minimum(tails, heads).astype(np.int64) * len(arcs) + np.maximum(tails, heads)
+    _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+    differs = ~np.isclose(weights, weights[first][pair], rtol=1e-12, atol=0)
+    if not differs.any():
+        return Graph.from_edges(
+            arcs.labels, tails[first], heads[first], weights[first], False, arcs.attributes
+        )
+    if options.directed is None:
+        at = differs.argmax()
+        raise ValueError(
+            f"the edge from {shown(arcs.labels[tails[at]])} to {shown(arcs.labels[heads[at]])} weighs "
+            f"{weights[at]:.15g}, but {weights[first[pair[at]]]:.15g} the other way; "
+            "set directed=True to keep both arcs, or directed=False to add them up"
+        )
+    notes.append("The two directions differ in weight, and were added up.")
+    return summed
+
+
+def _check_components(graph: Graph, keep_largest: bool, notes: list[str]) -> Graph:
+    component = graph.components()
+    sizes = np.bincount(component)
+    if len(sizes) == 1:
+        return graph
+    kind = "strong components" if graph.directed else "components"
+    if not keep_largest:
+        notes.append(
+            f"It has {len(sizes):,} {kind}, the largest of {counted(sizes.max(), 'vertex', 'vertices')}; "
+            "largest_component=True keeps only that."
+        )
+        return graph
+    largest = graph.subgraph(component == component[sizes[component].argmax()])
+    notes.append(
+        f"Kept the largest of {len(sizes):,} {kind}, which drops "
+        f"{counted(len(graph) - len(largest), 'vertex', 'vertices')} and "
+        f"{counted(graph.edge_count - largest.edge_count, 'edge')}."
+    )
+    return largest
