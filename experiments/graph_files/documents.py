@@ -86,7 +86,7 @@ def read_json(text: bytes, options: Options) -> Listing:
     if len(graph) > len(declared):
         raise ValueError(f'an edge ends at {shown(list(graph)[len(declared)])}, which is not among "nodes"')
     labels, notes = (list(graph), []) if all("id" in node for node in data["nodes"]) else _names(graph)
-    return networkx_listing("networkx JSON", graph, labels, options, directed, multigraph, notes)
+    return networkx_listing("networkx JSON", graph, labels, options, directed, bool(multigraph), notes)
 
 
 def networkx_listing(

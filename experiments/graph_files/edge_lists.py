@@ -1,10 +1,11 @@
 """Edge lists: SNAP, KONECT, CSV, TSV and the files of `networkx.write_edgelist`."""
 
-import io
 import itertools
 import math
 import re
+import unicodedata
 from array import array
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,6 @@ import numpy as np
 
 from .layout import Layout, find_layout
 from .listing import (
-    INTEGER,
     Listing,
     Options,
     as_integers,
@@ -24,10 +24,10 @@ from .listing import (
     two_sides,
     weight_notes,
 )
-from .numbered import NUMBER
+from .plain_tables import read_plain_table
 from .rows import BLANKS, MARKERS, SAMPLE_ROWS, Row, is_comment, lines_of, split_rows
 
-_FORM = "an edge list"
+_MISSING_VALUES = {"NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "#N/A", "#DIV/0!", "#REF!"}
 _KONECT = re.compile(r"\s*%\s*(sym|asym|bip)\s+(\w+)\s*")
 _KONECT_MULTIGRAPHS = ("positive", "dynamic", "multi")
 _UNDIRECTED = re.compile(r"\b(?:un-?|non-?|not )directed\b|\bdirected\W{1,4}(?:false|no|0)\b", re.IGNORECASE)
@@ -42,9 +42,12 @@ def read_edge_list(text: bytes, options: Options) -> Listing:
     )
     konect = _KONECT.fullmatch(opening[0]) if opening else None
     layout = find_layout(text, [line.lstrip(MARKERS) for line in opening], bool(konect), options)
-    listing = _read_numbers(text, layout, options) or _read_names(text, layout, options)
-    listing.notes[:0] = layout.notes
-    if layout.header is None and options.header is None and not konect:
+    if listing := read_plain_table(text, layout, options):
+        listing.notes += _comment_notes(text, 0, options)
+    else:
+        listing = _read_rows(text, layout, options)
+    listing.notes[:0] = layout.notes + _label_notes(listing.labels)
+    if not layout.header and options.header is None and not konect:
         _refuse_size_line(listing, layout)
 
     said = "\n".join(line for line in opening if layout.delimiter == BLANKS or line[1:2] in " \t#%")
@@ -64,42 +67,7 @@ def read_edge_list(text: bytes, options: Options) -> Listing:
     return listing
 
 
-def _read_numbers(text: bytes, layout: Layout, options: Options) -> Listing | None:
-    """The quick way, through pandas, open to a table of plain numbers with integers for vertices."""
-    import pandas as pd
-
-    if layout.delimiter not in (BLANKS, "\t", ",", ";", "|"):
-        return None
-    blanks = layout.delimiter == BLANKS
-    start = sum(map(len, itertools.islice(io.BytesIO(text), layout.first_line - 1)))
-    body = b"\n" + text[start:]
-    if options.comments is not False and (b"\n#" in body or b"\n%" in body):
-        body = re.sub(rb"\n[#%].*", b"", body)
-    fields = [INTEGER % 17 if at in (layout.tail, layout.head) else NUMBER for at in range(layout.width)]
-    row = (r"[ \t]++" if blanks else re.escape(layout.delimiter)).join(fields)
-    row = rf"[ \t]*+{row}[ \t]*+" if blanks else row
-    if layout.width > 100 or not body.strip(b"\n") or re.search(rf"\n(?!{row}\n|\n|\Z)".encode(), body):
-        return None
-    types: Any = {layout.tail: np.int64, layout.head: np.int64}
-    if layout.weight is not None:
-        types[layout.weight] = np.float64
-    table = pd.read_csv(
-        io.BytesIO(body),
-        sep=r"\s+" if blanks else layout.delimiter,
-        header=None,
-        usecols=list(types),
-        dtype=types,
-        na_filter=False,
-        float_precision="round_trip",
-    )
-    ends, labels = pd.factorize(np.column_stack([table[layout.tail], table[layout.head]]).ravel())
-    ends = ends.astype(np.int32)
-    weights = None if layout.weight is None else table[layout.weight].to_numpy(np.float64, copy=True)
-    notes = _comment_notes(text, 0, options)
-    return Listing(_FORM, labels.tolist(), ends[0::2], ends[1::2], weights, notes=notes)
-
-
-def _read_names(text: bytes, layout: Layout, options: Options) -> Listing:
+def _read_rows(text: bytes, layout: Layout, options: Options) -> Listing:
     """The general way, a row at a time, which can name the line of any fault."""
     index: dict[str, int] = {}
     ends, weights, kinds, attributes = array("i"), array("d"), set(), []
@@ -134,7 +102,9 @@ def _read_names(text: bytes, layout: Layout, options: Options) -> Listing:
     _refuse_doubtful_comments(marked, index, heads, layout)
     if options.comments is None:
         _refuse_labels_lost_as_comments(text, index, layout)
-    listing = Listing(_FORM, as_integers(list(index)), tails, heads, np.asarray(weights) if weights else None)
+    listing = Listing(
+        "an edge list", as_integers(list(index)), tails, heads, np.asarray(weights) if weights else None
+    )
     listing.notes += _comment_notes(text, marked_edges, options)
     if repeated_headers:
         listing.notes.append(f"Skipped {counted(repeated_headers, 'repeat')} of the header.")
@@ -151,6 +121,24 @@ def _comment_notes(text: bytes, marked_edges: int, options: Options) -> list[str
     return (
         [f"Skipped {counted(count, 'comment line')}."] if count > 0 and options.comments is not False else []
     )
+
+
+def _label_notes(labels: Sequence[Any]) -> list[str]:
+    """Labels stay as written, so point out those that a spreadsheet may have spoilt."""
+    if not isinstance(labels[0], str):
+        return []
+    notes = []
+    if missing := [label for label in labels if label in _MISSING_VALUES]:
+        notes.append(f"Took {listed(missing)} for the names of vertices, not for missing values.")
+    first_spelling: dict[str, str] = {}
+    for label in labels:
+        plain = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".0")
+        if (other := first_spelling.setdefault(plain, label)) != label:
+            return [
+                *notes,
+                f"Kept apart labels that differ only in spelling, such as {other!a} and {label!a}.",
+            ]
+    return notes
 
 
 def _fitted(row: Row, layout: Layout) -> list[str]:
@@ -228,7 +216,7 @@ def _refuse_size_line(listing: Listing, layout: Layout) -> None:
     """Some files open with the numbers of vertices and edges, which would pass for an edge."""
     if len(listing.tails) < 3:
         return
-    n, m = listing.labels[listing.tails[0]], listing.labels[listing.heads[0]]
+    n, m = listing.labels[int(listing.tails[0])], listing.labels[int(listing.heads[0])]
     if m == len(listing.tails) - 1:
         rest = np.union1d(listing.tails[1:], listing.heads[1:])
         if n == len(rest) < len(listing.labels):
@@ -242,7 +230,7 @@ def _number_sides_apart(listing: Listing) -> Listing:
     import pandas as pd
 
     (tails, left), (heads, right) = pd.factorize(listing.tails), pd.factorize(listing.heads)
-    labels, attributes = two_sides(*([listing.labels[v] for v in side] for side in (left, right)))
+    labels, attributes = two_sides(*([listing.labels[v] for v in side.tolist()] for side in (left, right)))
     note = f"It is bipartite: L marks the first column's {len(left):,} vertices, R the other {len(right):,}."
     return replace(
         listing,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 MAX_VERTICES = 30_000_000
 MAX_EDGES = 100_000_000
 INTEGER = r"(?:-?[1-9][0-9]{0,%d}|0)"  # As Python prints one; fill in the most digits, less one.
+NUMBER = r"-?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 USUAL_WEIGHT = "weight"
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "w", "wt", "value", "strength", "count")
 

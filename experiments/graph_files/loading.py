@@ -110,7 +110,7 @@ def load_graph(source: str | os.PathLike[str], **options: Any) -> tuple[Graph, l
     comes before a named graph.
     """
     named = isinstance(source, str) and is_named(source) and not Path(source).is_file()
-    if not named and not Path(source).exists():
+    if not named and (Path(source).is_dir() or not Path(source).exists()):
         raise ValueError(f"{os.fspath(source)!r} is neither a file nor one of {', '.join(SPELLINGS)}")
     return _load(source, Options(**options), named)[1:]
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .listing import Listing, Options, check_size, check_unnamed_weight, counted, shown, two_sides
+from .listing import NUMBER, Listing, Options, check_size, check_unnamed_weight, counted, shown, two_sides
 from .unpacking import line_number
 
-NUMBER = r"-?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _BANNER = re.compile(
     rb"\s*%%?MatrixMarket[ \t]+matrix[ \t]+(coordinate|array)[ \t]+(pattern|integer|real|double)"
     rb"[ \t]+(general|symmetric|skew-symmetric)[ \t]*\n",

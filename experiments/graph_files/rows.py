@@ -17,6 +17,7 @@ MARKERS = "#%"
 SAMPLE_ROWS = 1000
 _DELIMITERS = ("\t", ";", "|", ",", BLANKS)  # The comma comes late, as it also turns up in names and numbers.
 _PLAIN_COMMENT = re.compile(r"[#%]+(?:\s|$)|//\s|sep=.$")
+_NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
 _WORD = re.compile(r'"((?:[^"]|"")*+)"(?!\S)|(\([^()]*+\)(?!\S)|\S+)')
 _NUMBERS_APART = re.compile(r"[-+.\deE\s]+|\S+ +\S+ +-?\d+(?:,\d+)?|\([^()]*\) \(.*")
 
@@ -28,6 +29,11 @@ class Row(NamedTuple):
     fields: list[str]
     marked: bool  # It starts with # or %, and may yet be a comment.
     attributes: dict[Any, Any] | None  # The dict that `networkx.write_edgelist` puts last.
+
+    @property
+    def filled(self) -> int:
+        """The number of fields that are not empty."""
+        return sum(map(bool, self.fields))
 
 
 def lines_of(text: bytes) -> Iterator[tuple[int, str]]:
@@ -41,6 +47,17 @@ def is_comment(line: str, comments: bool | None) -> bool:
         return False
     line = line.strip()
     return bool(_PLAIN_COMMENT.match(line)) or (bool(comments) and line.startswith(tuple(MARKERS)))
+
+
+def is_number(field: str) -> bool:
+    """Whether a field is written as a number, with a decimal point or comma or neither."""
+    return bool(_NUMBER.fullmatch(field))
+
+
+def looks_like_edge(delimiter: str) -> str:
+    """A pattern for the lines, like "#python,7", that are edges even where the other vertices are numbers."""
+    between = re.escape(delimiter)
+    return "(?!)" if delimiter == BLANKS else rf"[#%][^\s\d#%{between}][^\s{between}]*+{between}\d"
 
 
 def split_rows(text: bytes, delimiter: str, comments: bool | None) -> Iterator[Row]:

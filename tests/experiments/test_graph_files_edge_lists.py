@@ -1,0 +1,222 @@
+"""Edge lists as people and programs save them."""
+
+import csv
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from mixtime.experiments.graph_files import plain_tables, read_graph
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        (tmp_path / "g").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_graph(tmp_path / "g", **options)
+
+    return read
+
+
+def edges(graph):
+    return list(graph.edges(data="weight"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7 2 1.5\n2 30 2",
+        "\ufeff7\t2\t1.5\r\n\r\n2\t30\t2\r\n",
+        "7,2,1.5\r2,30,2\r",
+        "  7   2\t1.5 \n2 30\t2e0\n",
+        "7 2\t1.5\n2 30\t2\n",
+        "7, 2, 1.5,\n,,,\n2, 30, 2,\n",
+        "7;2;1,5\n2;30;2\n",
+        "7 2 1,5\n2 30 2,0\n",
+        '"7"|"2"|"1.5"\n"2"|"30"|"2"\n',
+        "# Nodes: 3, Edges: 2\n% more\n7 2 1.5 # why\n#remark\n// also\n2 30 2\n",
+        "#from,to,weight\n7,2,1.5\n#7,30,1\n2,30,2\n",
+        "# u v year weight\n7 2 1999 1.5\n2 30 2000 2\n",
+        "sep=;\nMy network;;\n\nFrom;To;Weight (kg)\n7;2;1.5\nFrom;To;Weight (kg)\n2;30;2\n",
+        "giver taker value\n7 2 1.5\n2 30 2\n",
+        'Weight,Target,note,Source\n1.5,2,"two\nlines",7\n2,30,,2\n',
+        ",a,b,w\n0,7,2,1.5\n1,2,30,2\n",
+        ",,\n,7,2,1.5\n,2,30,2\n",
+        "7 2 {'weight': np.float64(1.5), 'a': 'b, c'}\n2 30 {'weight': 2}\n",
+        "% sym posweighted\n7 2 1.5 1200000000\n2 30 2 1300000000\n",
+        "7 2 1.5\n2 7 1.5\n2 30 0.5\n2 30 1.5\n",
+    ],
+)
+def test_one_graph_saved_in_many_ways(read, text):
+    graph = read(text)
+    assert not graph.is_directed()
+    assert edges(graph) == [(7, 2, 1.5), (2, 30, 2)]
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t", ";", " "])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["007", "7", "1e3", "1000", "1.0", "1", "-0", "+1"],
+        ["NA", "null", "nan", "None", "True", "N/A"],
+        ["Anne Conway", "Fox, George", 'the "Elder"', "José", "李", "O'Neil", "a;b", "=1+1"],
+        ["C#", "#python", "#java", "50%", "Room #5", "{x}"],
+        ["#a", "#b", "#c"],
+        [0, -5, 10**30, 3],
+    ],
+    ids=lambda labels: str(labels[0]),
+)
+def test_labels_stay_as_written(tmp_path, labels, header, quoting, delimiter):
+    ring = nx.cycle_graph(labels)
+    rows = list(zip(labels, labels[1:] + labels[:1], strict=True))
+    frame = pd.DataFrame(rows, columns=["source", "target"], dtype=object)
+    frame.to_csv(tmp_path / "g", sep=delimiter, quoting=quoting, header=header, index=False)
+    graph = read_graph(tmp_path / "g")
+    assert list(graph) == labels
+    assert nx.utils.edges_equal(graph.edges, ring.edges)
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_what_networkx_writes_comes_back(tmp_path, delimiter):
+    karate = nx.karate_club_graph()
+    for data in True, ["weight"]:
+        nx.write_edgelist(karate, tmp_path / "g.gz", delimiter=delimiter, data=data)
+        assert nx.utils.edges_equal(edges(read_graph(tmp_path / "g.gz")), edges(karate))
+
+
+@pytest.mark.parametrize("data", [True, False])
+def test_tuples_written_by_networkx_are_one_label_each(tmp_path, data):
+    nx.write_edgelist(nx.grid_2d_graph(2, 2), tmp_path / "g", data=data)
+    assert list(read_graph(tmp_path / "g")) == ["(0, 0)", "(1, 0)", "(0, 1)", "(1, 1)"]
+
+
+@pytest.mark.parametrize("prefix", ["", "v "])
+def test_the_quick_way_and_the_general_way_agree(read, monkeypatch, prefix):
+    monkeypatch.setattr(plain_tables, "_CHUNK_ROWS", 7)
+    rng = np.random.default_rng(0)
+    rows = [(*rng.integers(30, size=2), rng.lognormal(sigma=9)) for _ in range(2000)]
+    plain = read("".join(f"{prefix}{u},{prefix}{v},{w}\n" for u, v, w in rows), directed=True)
+    quoted = read("".join(f'"{prefix}{u}","{prefix}{v}",{w}\n' for u, v, w in rows), directed=True)
+    assert edges(plain) == edges(quoted)
+    assert plain.size("weight") == pytest.approx(sum(w for *_, w in rows))
+
+
+def test_an_odd_label_far_down_the_file_is_still_kept(read):
+    graph = read("".join(f"{v} {v + 1}\n" for v in range(3000)) + "007 7\n")
+    assert len(graph) == 3002
+    assert set(graph["7"]) == {"6", "8", "007"}
+
+
+@pytest.mark.parametrize(
+    ("text", "directed"),
+    [
+        ("# Directed graph: g.txt\n1 2\n", True),
+        ("# Directed Node Graph\n# (graph is undirected, each edge is saved twice)\n1 2\n2 1\n", False),
+        ("# directed: false\n1 2\n", False),
+        ("% asym unweighted\n1 2\n", True),
+        ("Source,Target,Type\n1,2,Directed\n", True),
+        ("Source,Target,Type\n1,2,Undirected\n", False),
+        ("directed,film\nfilm,won\n", False),
+    ],
+)
+def test_direction_is_what_the_file_says_unless_overruled(read, text, directed):
+    assert read(text).is_directed() == directed
+    assert read(text, directed=not directed).is_directed() != directed
+
+
+def test_konect_numbers_two_sides_apart_and_counts_multiple_edges(read):
+    graph = read("% bip positive\n% 3 2 1\n1 1 \n2 1 \n2 1 \n")
+    assert edges(graph) == [("L1", "R1", 1), ("L2", "R1", 2)]
+    assert dict(graph.nodes(data="bipartite")) == {"L1": 0, "L2": 0, "R1": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "expected"),
+    [
+        ("giver,taker\nAnn,Bob\n", "line 1.*header=True", {"header": True}, [("Ann", "Bob", None)]),
+        ("giver taker\nAnn Bob\n", "line 1.*header=True", {"header": True}, [("Ann", "Bob", None)]),
+        ("3 4\n1 2\n2 1\n2 3\n3 2\n", "numbers of vertices", {"header": True}, [(1, 2, None), (2, 3, None)]),
+        ("a b\n#b c\n", "line 2.*comments=True", {"comments": True}, [("a", "b", None)]),
+        (
+            "a,# 1\n# 1,b\n",
+            "line 2.*comments=False",
+            {"comments": False},
+            [("a", "# 1", None), ("# 1", "b", None)],
+        ),
+        ("1 2 3\n2 1 4\n", "from 2 to 1 weighs 4, but 3", {"directed": True}, [(1, 2, 3), (2, 1, 4)]),
+        ("1 2 3\n2 1 4\n", "directed=False", {"directed": False}, [(1, 2, 7)]),
+        ("1 2 3 4\n", "4 fields and no header", {"weight": 4}, [(1, 2, 4)]),
+        ("1 2 1400000000\n", "time stamp", {"weight": None}, [(1, 2, None)]),
+        ("1,2,friend\n", "line 1: the weight 'friend'", {"weight": None}, [(1, 2, None)]),
+        ("id,a,b\n9,1,2\n", "Set columns", {"columns": ("b", 2)}, [(2, 1, None)]),
+        ("a:b\n", "line 1.*delimiter", {"delimiter": ":"}, [("a", "b", None)]),
+        (
+            "a b\nb é\n".encode("cp1252"),
+            "line 2.*encoding",
+            {"encoding": "cp1252"},
+            [("a", "b", None), ("b", "é", None)],
+        ),
+        ("a é\n".encode("utf-16"), "encoding", {"encoding": "utf-16"}, [("a", "é", None)]),
+    ],
+)
+def test_an_ambiguous_file_stops_and_names_the_option_that_reads_it(read, text, message, options, expected):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+    assert edges(read(text, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no edges"),
+        ("source,target\n", "no edges below its header"),
+        ("1 2\n\n# note\n3\n", "line 4.*1 field"),
+        ("Ann Bob\nBob Mary Jo\n", "line 2.*needs double quotes"),
+        ("source,target\nAnn Lee,Bob Ray\nFox, George,Ann Lee\n", "line 3.*3 fields"),
+        ("1,2\n2,\n2,3\n", "line 2.*lacks one"),
+        ('a,b\nb,"c\nc,d\n', "line 2"),
+        ("1,2,1\n2,3,\n", "line 2: the weight is missing"),
+        ("1 2 1\n2 3 nan\n", "line 2: the weight 'nan'"),
+        ("1 2 1\n2 3 1e999\n", "weight inf"),
+        ("1;2;1,234\n", "line 1: the weight '1,234'"),
+        ("1;2;1,5\n2;3;1.234\n", "line 2: the weight '1.234'"),
+        ("1 2 {'weight': print(1)}\n", "line 1.*not a dictionary of plain values"),
+        ("0 1 1\n1 0 1\n1 1 0\n", "adjacency table"),
+        (",a,b\na,0,1\nb,1,0\n", "adjacency table"),
+        ("target,weight\na,1\n", "ends of an edge"),
+        ("Source,Target,Type\n1,2,Directed\n2,3,Undirected\n", "mixed kinds"),
+    ],
+)
+def test_a_malformed_file_is_refused_with_the_cause(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_a_weight_column_is_chosen_by_name(read):
+    text = "source,target,year,cost\n1,2,1999,5\n"
+    assert edges(read(text)) == [(1, 2, None)]
+    assert edges(read(text, weight="cost")) == [(1, 2, 5)]
+    for text_without in text, "1 2\n", "1 2 {}\n":
+        with pytest.raises(ValueError, match=r"there is no \w+ 'price'"):
+            read(text_without, weight="price")
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        ("1 2\n1 2\n1 2\n", "Merged 2 repeats of an edge."),
+        ("1 2\n#2 3\n", "Skipped 1 comment line."),
+        ("source,target,year\n1,2,1999\n", "Not used as weights: 'year'"),
+        ("# Nodes: 3 Edges: 2\n1 2\n", "declares 2 edges but lists 1"),
+        ("1,2\n#N/A,2\n", "Took '#N/A' for the names of vertices"),
+        ("1,2.0\n2,3.0\n", "such as '2.0' and '2'"),
+        ("a b\nc d\n", "Took 'a', 'b' for an edge"),
+        ("1 2 0\n2 3 1\n", "the 1 edge of weight 0"),
+    ],
+)
+def test_the_report_tells_what_was_merged_skipped_or_doubtful(read, text, sentence):
+    assert sentence in read(text).graph["report"]
+    assert sentence not in read("1 2\n").graph["report"]
