@@ -1,0 +1,265 @@
+"""A Markov chain: a step function, its space, and what is known about it."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .declarations import Bounding, Order, StationaryTime, Statistic, as_statistic
+from .evaluation import log_weights
+from .spaces import Space
+from .storage import Layout
+
+Function = Callable[..., Any]
+State = NDArray[np.int64]
+
+_ABOUT_THE_STEP = (
+    *("worst_starts", "same_from_every_start", "reversible", "statistics", "sampler", "order", "bounding"),
+    *("coupling", "stationary_time", "proposal", "obstacle", "name", "parameters"),
+)
+_MAX_SITES_SHOWN = 24
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain:
+    """A Markov chain, given by `step(x, params, rng)`, which changes the state `x` in place.
+
+    `params` is a tuple or NamedTuple of numbers and arrays. `target` is "uniform", a function
+    `log_weight(x, params)` that is -inf outside the support, or None if unknown. `start` is the default
+    start; left out, it is the first state of `space`. The other fields are optional knowledge that tightens
+    the answers, each described beside its definition and in docs/chains.md.
+    """
+
+    step: Function
+    space: Space
+    params: Any = ()
+    _: KW_ONLY
+    target: Function | Literal["uniform"] | None = None
+    start: Any = None
+
+    work: Any = None  # arrays, of which each trajectory gets a copy: step(x, params, rng, work)
+    cache: Function | None = None  # cache(x, params, work) fills the part of `work` that the step keeps up
+    cost: float | None = None  # work a step, in units of about a nanosecond
+
+    support: Any = None  # its states in rows, or allowed(x, i, params): may x[: i + 1] begin one of them?
+    worst_starts: Sequence[Any] = ()  # states that are likely to be slowest
+    same_from_every_start: bool = False
+    reversible: bool = False
+    statistics: Sequence[Statistic] = ()
+    sampler: Function | Chain | None = None  # sampler(x, params, rng), or a chain to couple from the past
+    order: Order | None = None
+    bounding: Bounding | None = None
+    coupling: Function | None = None  # coupling(x, y, params, rng) steps both, and each moves as the chain
+    stationary_time: StationaryTime | None = None
+    proposal: Chain | None = None  # a chain that the step takes to be symmetric
+    obstacle: str | None = None  # why the chain never mixes, if it is known not to
+
+    name: str | None = None
+    parameters: Mapping[str, Any] | None = None  # the arguments of the model, for the record
+    site_labels: Sequence[Hashable] | None = None
+    value_labels: Sequence[Hashable] | None = None
+
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)  # tables derived from the fields above
+
+    def __post_init__(self) -> None:
+        self._check_types()
+        tidy = {
+            "params": _frozen(self.params, "params"),
+            "work": None if self.work is None else _frozen(self.work, "work"),
+            "worst_starts": tuple(self.in_space(state, "a worst start") for state in self.worst_starts),
+            "statistics": tuple(map(self._tidy_statistic, self.statistics)),
+        }
+        if self.order is not None:
+            top, bottom = self.in_space(self.order.top, "top"), self.in_space(self.order.bottom, "bottom")
+            tidy["order"] = Order(top, bottom, self.order.below)
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+        if self.start is not None:
+            object.__setattr__(self, "start", self.state(self.start))
+
+    def _check_types(self) -> None:
+        if not isinstance(self.space, Space):
+            raise TypeError(f"space must be Finite, Product, Permutations or Arrangements, not {self.space!r}")
+        if not isinstance(self.params, tuple):
+            raise TypeError(f"params must be a tuple, such as (beta,), not a {type(self.params).__name__}")
+        if isinstance(self.target, str) and self.target != "uniform":
+            raise ValueError(f'target must be "uniform", a function or None, not {self.target!r}')
+        if self.cache is not None and self.work is None:
+            raise ValueError("a cache needs `work`, the arrays that hold it")
+        if self.cost is not None and not 0 < self.cost < math.inf:
+            raise ValueError(f"cost must be a positive number, not {self.cost!r}")
+        _check_signature(self.step, "step", "x, params, rng" + ("" if self.work is None else ", work"))
+        optional = {"cache": "x, params, work", "coupling": "x, y, params, rng"}
+        optional |= {} if isinstance(self.target, str) else {"target": "x, params"}
+        optional |= {} if isinstance(self.sampler, Chain) else {"sampler": "x, params, rng"}
+        optional |= {"support": "x, i, params"} if callable(self.support) else {}
+        for name, arguments in optional.items():
+            if getattr(self, name) is not None:
+                _check_signature(getattr(self, name), name, arguments)
+        for name, kind in ("order", Order), ("bounding", Bounding), ("stationary_time", StationaryTime):
+            if not isinstance(getattr(self, name), kind | None):
+                raise TypeError(f"{name} must be a mixtime.samplers.{kind.__name__}")
+        for name, count in ("site_labels", self.space.sites), ("value_labels", self.space.values):
+            if getattr(self, name) is not None and len(getattr(self, name)) != count:
+                raise ValueError(f"{name} has {len(getattr(self, name))} labels, and {self.space} needs {count}")
+
+    def _tidy_statistic(self, statistic: Any) -> Statistic:
+        statistic = as_statistic(statistic)
+        starts = tuple(self.in_space(state, f"a start of {statistic.name}") for state in statistic.sufficient_from)
+        return dataclasses.replace(statistic, sufficient_from=starts)
+
+    def replace(self, **changes: Any) -> Chain:
+        """A copy with some fields changed.
+
+        Changing the step, space, params or target drops the knowledge that may no longer hold, unless it
+        is given again. Stating a target that was unknown drops nothing.
+        """
+        unknown = changes.keys() - {f.name for f in dataclasses.fields(self) if f.init}
+        if unknown:
+            raise TypeError(f"a Chain has no field {min(unknown)!r}")
+        new_target = "target" in changes and self.target is not None
+        dropped = list(_ABOUT_THE_STEP) if new_target or changes.keys() & {"step", "space", "params"} else []
+        dropped += ["cost"] if "step" in changes else []
+        dropped += ["support"] if new_target or "space" in changes else []
+        dropped += ["start", "site_labels", "value_labels"] if "space" in changes else []
+        defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in dropped}
+        return dataclasses.replace(self, **(defaults | changes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"memo": {}}
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value}" for name, value in self.record.items())
+        if self.parameters is not None:
+            return f"{self.name or self.step.__name__}({arguments})"
+        return f"{self.name or self.step.__name__} on {self.space}" + (f" with {arguments}" if arguments else "")
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The chain's parameters as plain numbers and short texts."""
+        named = self.parameters
+        if named is None:
+            names = getattr(self.params, "_fields", [f"params[{i}]" for i in range(len(self.params))])
+            named = dict(zip(names, self.params, strict=True))
+        return summaries(named)
+
+    @property
+    def default_start(self) -> State:
+        """The start that is used when none is given."""
+        return self.state(self.space.first(), "the default start") if self.start is None else self.start
+
+    def state(self, value: Any, role: str = "the start") -> State:
+        """`value`, a state or a label, as a state of the target's support; else an error about `role`."""
+        state = self.in_space(value, role)
+        if log_weights(self, Layout.compact(self.space).store(state[None]))[0] == -math.inf:
+            raise ValueError(f"{role}, {self.describe(state)}, is outside the target's support: its weight is 0")
+        return state
+
+    @cached_property
+    def _value_of_label(self) -> dict[Hashable, int]:
+        return {label: value for value, label in enumerate(() if self.value_labels is None else self.value_labels)}
+
+    def is_label(self, value: Any) -> bool:
+        """Whether `value` is the label of a state."""
+        return self.space.sites == 1 and isinstance(value, Hashable) and value in self._value_of_label
+
+    def in_space(self, value: Any, role: str) -> State:
+        """`value` as a state of the space. An array is as `simulate` returns it; all else is in labels."""
+        if self.space.sites == 1 and self.value_labels is not None and not isinstance(value, np.ndarray):
+            label = value[0] if isinstance(value, list) and len(value) == 1 else value
+            if not self.is_label(label):
+                examples = ", ".join(map(repr, self.value_labels[:3]))
+                raise ValueError(f"{role}, {label!r}, is not one of the chain's labels ({examples}, …)")
+            value = self._value_of_label[label]
+        given = np.atleast_1d(value)
+        if given.dtype.kind not in "biuf" or not np.all(np.isfinite(given) & (given == np.round(given))):
+            raise ValueError(f"{role} must be made of whole numbers, not {value!r}")
+        state = given.astype(np.int64)
+        if fault := self.space.fault(state, self.site_labels):
+            raise ValueError(f"{role} is not in the space: {fault}")
+        state.flags.writeable = False
+        return state
+
+    def label(self, state: Any) -> Hashable:
+        """A state in the user's labels: one label if it has one site, else a tuple."""
+        values = np.asarray(state).tolist()
+        labels = values if self.value_labels is None else [self.value_labels[value] for value in values]
+        return labels[0] if len(labels) == 1 else tuple(labels)
+
+    def describe(self, state: Any) -> str:
+        """A short text for a state, in the user's labels."""
+        state, sites = np.asarray(state), self.site_labels
+        if len(state) == 1:
+            return repr(self.label(state))
+        values = range(self.space.values) if self.value_labels is None else self.value_labels
+        if sites is not None and self.space.values == 2 and self.value_labels is None:
+            return "{" + _joined([sites[i] for i in np.flatnonzero(state)[: _MAX_SITES_SHOWN + 1]]) + "}"
+        if (state == state[0]).all():
+            return f"all {values[state[0]]}"
+        shown = [values[value] for value in state[: _MAX_SITES_SHOWN + 1]]
+        if sites is None or self.space.values == 2:
+            return f"[{_joined(shown)}]"
+        return "{" + _joined([f"{sites[i]}: {value}" for i, value in enumerate(shown)]) + "}"
+
+
+def _joined(items: list[Any]) -> str:
+    return ", ".join(map(str, items[:_MAX_SITES_SHOWN])) + (", …" if len(items) > _MAX_SITES_SHOWN else "")
+
+
+def summaries(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Named values as plain numbers and short texts."""
+    return {name: _summary(value) for name, value in values.items()}
+
+
+def _summary(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if hasattr(value, "shape"):
+        return f"array of shape {value.shape}"
+    if isinstance(value, tuple | list):
+        return f"({_joined([_summary(member) for member in value[: _MAX_SITES_SHOWN + 1]])})"
+    return getattr(value, "__name__", None) or str(value)[:120]
+
+
+def _check_signature(function: Any, name: str, arguments: str) -> None:
+    if not inspect.isfunction(getattr(function, "py_func", function)):
+        raise TypeError(f"{name} must be a function of ({arguments}), made with def, not {function!r}")
+    try:
+        inspect.signature(function).bind(*arguments.split(","))
+    except TypeError:
+        given = f"{function.__name__}{inspect.signature(function)}"
+        raise TypeError(f"{name} must take ({arguments}), but it is {given}") from None
+
+
+def _frozen(value: Any, name: str) -> Any:
+    """A read-only copy of numbers, arrays and tuples of them, so that the caller's edits change no chain."""
+    if isinstance(value, tuple):
+        names = getattr(value, "_fields", None)
+        paths = [f"{name}.{field}" for field in names] if names else [f"{name}[{i}]" for i in range(len(value))]
+        members = list(map(_frozen, value, paths))
+        return type(value)(*members) if names else tuple(members)
+    if value is None or isinstance(value, int | float | np.number | np.bool_):
+        return value
+    is_frozen = isinstance(value, np.ndarray) and not value.flags.writeable and value.flags.owndata
+    array = value if is_frozen and value.flags.c_contiguous else _as_array(value)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"{name} must be a number, a rectangular array of numbers or a tuple, not {value!r:.60}")
+    array.flags.writeable = False
+    return array if array.ndim else array[()]
+
+
+def _as_array(value: Any) -> NDArray[Any]:
+    try:
+        return np.array(value, order="C") if isinstance(value, np.ndarray | list | range) else np.array(None)
+    except ValueError:  # rows of unequal length
+        return np.array(None)

@@ -1,0 +1,79 @@
+"""Machine operations that Python has no spelling for."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic as _numba_intrinsic
+
+I64 = ir.IntType(64)
+LOW_HALF = I64(0xFFFFFFFF)
+
+# Typed as Any: Numba supplies an intrinsic's first argument, which a type checker cannot know.
+intrinsic: Any = _numba_intrinsic
+
+
+def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Emit a call to the LLVM intrinsic `name`."""
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@intrinsic(prefer_literal=True)
+def stack_words(_: Any, count: Any) -> Any:
+    """A pointer to `count` words, a constant, in the caller's frame."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            words = builder.alloca(I64, size=count.literal_value)
+        words.align = 64
+        return words
+
+    return (types.CPointer(types.uint64)(count), emit) if isinstance(count, types.IntegerLiteral) else None
+
+
+@intrinsic
+def address(_: Any, array: Any) -> Any:
+    """A pointer to the data of a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
+
+
+@intrinsic
+def shifted(_: Any, pointer: Any, count: Any) -> Any:
+    """`pointer` moved on by `count` items."""
+    return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(args[0], args[1:])
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    """The number of one bits."""
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def high_product(_: Any, word: Any, factor: Any) -> Any:
+    """The high 64 bits of a 128-bit product."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(builder.zext(args[0], wide), builder.zext(args[1], wide))
+        return builder.trunc(builder.lshr(product, wide(64)), I64)
+
+    return types.int64(types.uint64, types.uint64), emit
+
+
+@intrinsic
+def high_product_32(_: Any, word: Any, factor: Any) -> Any:
+    """`high_product` for a factor below 2^32, from the 32-bit products that vector units have."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        small = builder.and_(args[1], LOW_HALF)
+        upper = builder.mul(builder.lshr(args[0], I64(32)), small)
+        lower = builder.mul(builder.and_(args[0], LOW_HALF), small)
+        return builder.lshr(builder.add(upper, builder.lshr(lower, I64(32))), I64(32))
+
+    return types.int64(types.uint64, types.uint64), emit

@@ -1,0 +1,119 @@
+"""Compiling a function, once a process and once a disk, under a key that covers all the code in it."""
+
+import contextlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any, ParamSpec, TypeVar
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+from .source import Function, fingerprint, snapshot
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+MAX_CACHED_FILES = 4000
+INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+_compiled: dict[str, Function] = {}
+_spliced: set[CodeType] = set()
+
+
+def cache_folder() -> Path:
+    """Where machine code is kept between runs. It may be deleted at any time."""
+    default = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "mixtime")
+    return Path(os.environ.get("MIXTIME_CACHE_DIR", default)).expanduser()
+
+
+@cache
+def _toolchain() -> str:
+    """All that shapes machine code apart from the function itself."""
+    here = Path(__file__).parent
+    sources = [*sorted(here.glob("*.py")), here.parent / "streams.py", here.parent / "moves.py"]
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    return fingerprint([path.read_bytes() for path in sources], settings, versions)
+
+
+class _DiskCache(NullCache):
+    """One file a compiled signature, written atomically.
+
+    Numba's own cache is keyed by one source file's date, and its shared index races between processes.
+    """
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        return cache_folder() / f"{fingerprint(self.key, _toolchain(), signature, codegen.magic_tuple())}.code"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        rtsys.initialize(target_context)
+        return CompileResult._rebuild(target_context, *payload)
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if cres.library.has_dynamic_globals:  # it holds addresses of this process
+            return
+        path = self._path(sig, cres.codegen)
+        # A read-only or full disk costs a compile next time, and no more.
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".code", delete=False) as file:
+                file.write(serialize.dumps(cres._reduce()))
+            Path(file.name).replace(path)
+            files = list(path.parent.glob("*.code"))
+            if len(files) > MAX_CACHED_FILES:
+                for old in sorted(files, key=os.path.getmtime)[: MAX_CACHED_FILES // 2]:
+                    old.unlink()
+
+
+def jit(function: Function, *, checked: bool = True) -> Function:
+    """`function` as it is now, compiled with all that it calls. It runs without the GIL.
+
+    `checked` puts bounds checks on every array.
+    """
+    key = fingerprint(function, checked)
+    if key not in _compiled:
+        copies: list[FunctionType] = []
+
+        def compile_lazily(copy: FunctionType) -> Function:
+            copies.append(copy)
+            # Symbols are global to the process: equal names would let cached code link to a stranger's.
+            copy.__qualname__ = f"{copy.__name__}_{key}_{len(copies)}"
+            options = {"nogil": True, "no_cfunc_wrapper": True} if len(copies) == 1 else INLINE
+            if copy.__code__ in _spliced:
+                options = {"inline": "always"}
+            return numba.njit(boundscheck=checked, **options)(copy)
+
+        dispatcher: Any = snapshot(function, compile_lazily)
+        dispatcher._cache = _DiskCache(key)
+        _compiled.setdefault(key, dispatcher)
+    return _compiled[key]
+
+
+def spliced(function: Function) -> Function:
+    """Have a thin wrapper pasted into its caller, which saves compiling it by itself."""
+    _spliced.add(function.__code__)
+    return function
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Decorate a function of this library, called from Python, that is compiled at its first call."""
+    compiled = cache(lambda: jit(function, checked=False))
+    return wraps(function)(lambda *args: compiled()(*args))  # pyright: ignore[reportReturnType]

@@ -1,0 +1,89 @@
+"""The type of `rng` inside a compiled step. What it draws is defined in `streams`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba.core import types
+from numba.extending import models, overload_method, register_jitable, register_model
+
+from .bits import I64, intrinsic
+from .jit import INLINE
+from .source import primitive
+from .views import WORDS, require_or_fault
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+STREAM_WORDS = 4
+FAULT = STREAM_WORDS  # the word after a stream's own holds the sticky fault flag
+STREAM_FRAME = STREAM_WORDS + 1
+
+
+class Stream(types.Type):
+    """A pointer to `STREAM_FRAME` words, which LLVM keeps in registers."""
+
+    def __init__(self, sticky: bool) -> None:
+        self.sticky = sticky
+        super().__init__("rng" if sticky else "Rng")
+
+
+@register_model(Stream)
+class _StreamModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, stream: Stream) -> None:
+        super().__init__(manager, stream, I64.as_pointer())
+
+
+def _same_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return args[0]
+
+
+@intrinsic(prefer_literal=True)
+def stream_at(_: Any, frame: Any, sticky: Any) -> Any:
+    """The stream whose words are at `frame`."""
+    is_constant = isinstance(sticky, types.BooleanLiteral)
+    return (Stream(sticky.literal_value)(frame, sticky), _same_pointer) if is_constant else None
+
+
+@intrinsic
+def words(_: Any, rng: Any) -> Any:
+    """A pointer to the words of a stream."""
+    return WORDS(rng), _same_pointer
+
+
+@intrinsic
+def is_sticky(_: Any, rng: Any) -> Any:
+    """Whether this code runs across vector lanes. A constant."""
+    return types.boolean(rng), lambda context, *_: context.get_constant(types.boolean, rng.sticky)
+
+
+@intrinsic
+def require(_: Any, rng: Any, ok: Any) -> Any:
+    """Fault unless `ok`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = builder.gep(args[0], [I64(FAULT)]) if rng.sticky else None
+        require_or_fault(context, builder, args[1], flag)
+        return context.get_dummy_value()
+
+    return types.none(rng, types.boolean), emit
+
+
+def compiled(function: F) -> F:
+    """Make a function of this library callable from any compiled code, and compile it once for all."""
+    primitive(function)
+    register_jitable(forceinline=True, boundscheck=True)(function)
+    return function
+
+
+def method(name: str) -> Callable[[F], F]:
+    """Decorate a function that gets the types of a call to `rng.name` and returns its implementation."""
+    return overload_method(Stream, name, strict=False, jit_options={**INLINE, "boundscheck": True})  # pyright: ignore[reportReturnType]
+
+
+def is_given(argument: Any) -> bool:
+    """Whether an optional argument of a method was passed, and as something other than None."""
+    return not (argument is None or isinstance(argument, types.NoneType | types.Omitted))
+
+
+def is_integer(argument: Any) -> bool:
+    """Whether an argument of a method is an integer."""
+    return isinstance(argument, types.Integer)

@@ -1,0 +1,318 @@
+"""Checked views: what `x`, and the arrays in `params` and `work`, are inside a compiled step.
+
+A view indexes like an array, whatever the storage behind it. A failed check raises `Fault`, or, in a
+*sticky* view, sets a flag and carries on harmlessly, which leaves the code free of exits and so lets LLVM
+vectorise it. Either way the engine then repeats the work on plain arrays to learn what went wrong.
+"""
+
+import operator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.imputils import RefType, iternext_impl
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.cpython import slicing
+from numba.extending import lower_builtin, lower_getattr, models, register_model
+
+from .bits import I64
+
+Rule = Literal["free", "same_limit", "own_limits", "multiset", "single"]
+WORDS = types.CPointer(types.uint64)
+
+
+class Fault(Exception):
+    """A check failed in compiled code."""
+
+
+def require_or_fault(context: Any, builder: Any, ok: Any, flag: Any) -> None:
+    """Emit a check that sets `flag` on failure or, if there is none, raises."""
+    if flag is not None:
+        builder.store(builder.or_(builder.load(flag), builder.zext(builder.not_(ok), I64)), flag)
+    else:
+        with builder.if_then(builder.not_(ok), likely=False):
+            context.call_conv.return_user_exc(builder, Fault, ())
+
+
+@dataclass(frozen=True)
+class Form:
+    """All that is known about a view at compile time."""
+
+    dtype: Any
+    ndim: int = 1
+    width: int | None = None  # the length of the last axis, where it is a constant
+    bits: int | None = None  # bits a site, where the whole array is packed into one word
+    rule: Rule = "free"  # which values may be written; "free" for all but a state
+    writable: bool = False
+    sticky: bool = False
+    whole: bool = True  # not a slice, row or reshaping of another view
+    short: bool = False  # stored as exactly 64 bytes
+
+
+class View(types.IterableType):
+    """The Numba type of a view."""
+
+    def __init__(self, form: Form) -> None:
+        self.form = form
+        super().__init__(f"View{tuple(vars(form).values())}")
+
+    @property
+    def item(self) -> Any:
+        return self.form.dtype if self.form.rule == "free" else types.int64
+
+    def indexed(self, axes: int) -> Any:
+        """The type that `axes` integer indices give."""
+        left = self.form.ndim - axes
+        return View(replace(self.form, ndim=left, whole=False)) if left else self.item
+
+    @property
+    def iterator_type(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return ViewIterator(self)
+
+
+class ViewIterator(types.SimpleIteratorType):
+    def __init__(self, view: View) -> None:
+        self.view = view
+        super().__init__(f"iter({view})", view.indexed(1))
+
+
+@register_model(View)
+class _ViewModel(models.StructModel):
+    def __init__(self, manager: Any, view: View) -> None:
+        members = [
+            ("data", types.CPointer(view.form.dtype)),
+            ("offset", types.int64),
+            ("shape", types.UniTuple(types.int64, view.form.ndim)),
+            ("limit", types.int64),
+            ("limits", types.CPointer(types.int64)),
+            ("checksum", WORDS),
+            ("fault", WORDS),
+        ]
+        super().__init__(manager, view, members)
+
+
+@register_model(ViewIterator)
+class _IteratorModel(models.StructModel):
+    def __init__(self, manager: Any, iterator: ViewIterator) -> None:
+        super().__init__(manager, iterator, [("view", iterator.view), ("index", types.EphemeralPointer(types.int64))])
+
+
+class Access:
+    """Emits the code that reads and writes one view."""
+
+    def __init__(self, context: Any, builder: Any, view: View, value: Any = None) -> None:
+        self.context, self.builder, self.view, self.form = context, builder, view, view.form
+        self.fields = context.make_helper(builder, view, value)
+
+    @property
+    def shape(self) -> list[Any]:
+        shape = cgutils.unpack_tuple(self.builder, self.fields.shape)
+        return shape if self.form.width is None else [*shape[:-1], I64(self.form.width)]
+
+    def count(self, shape: list[Any]) -> Any:
+        total = I64(1)
+        for length in shape:
+            total = self.builder.mul(total, length)
+        return total
+
+    def require(self, ok: Any) -> None:
+        require_or_fault(self.context, self.builder, ok, self.fields.fault if self.form.sticky else None)
+
+    def _within(self, index: Any, signed: bool, length: Any) -> tuple[Any, Any]:
+        """The index with negative ones counted from the end, and whether it is in range."""
+        builder = self.builder
+        if signed and self.form.sticky:
+            index = builder.add(index, builder.and_(length, builder.ashr(index, I64(63))))
+        elif signed:
+            # The usual index then costs one comparison.
+            slot = cgutils.alloca_once_value(builder, index)
+            with builder.if_then(builder.icmp_unsigned(">=", index, length), likely=False):
+                wrapped = builder.add(index, length)
+                self.require(builder.icmp_unsigned("<", wrapped, length))
+                builder.store(wrapped, slot)
+            return builder.load(slot), cgutils.true_bit
+        return index, builder.icmp_unsigned("<", index, length)
+
+    def locate(self, index_type: Any, index: Any) -> tuple[Any, list[Any]]:
+        """Check an integer or a tuple of them. Returns the flat position and the axes left over."""
+        builder, shape = self.builder, self.shape
+        kinds, values = [index_type], [index]
+        if isinstance(index_type, types.BaseTuple):
+            kinds, values = list(index_type), cgutils.unpack_tuple(builder, index)  # pyright: ignore[reportArgumentType]
+        position, ok = self.fields.offset, cgutils.true_bit
+        for axis, (kind, value) in enumerate(zip(kinds, values, strict=True)):
+            value = self.context.cast(builder, value, kind, types.int64)
+            value, inside = self._within(value, kind.signed, shape[axis])
+            position = builder.add(position, builder.mul(value, self.count(shape[axis + 1 :])))
+            ok = builder.and_(ok, inside)
+        self.require(ok)
+        if self.form.sticky and self.form.bits is None:
+            position = builder.select(ok, position, I64(0))
+        return position, shape[len(kinds) :]
+
+    def part(self, view: View, offset: Any, shape: list[Any]) -> Any:
+        """Another view of the same storage."""
+        part = self.context.make_helper(self.builder, view)
+        for name in ("data", "limit", "limits", "checksum", "fault"):
+            setattr(part, name, getattr(self.fields, name))
+        part.offset, part.shape = offset, cgutils.pack_array(self.builder, shape)
+        return part._getvalue()
+
+    def _shift(self, position: Any) -> Any:
+        return self.builder.and_(self.builder.mul(position, I64(self.form.bits)), I64(63))
+
+    def read(self, position: Any) -> Any:
+        builder, form = self.builder, self.form
+        if form.bits is not None:
+            word = builder.lshr(builder.load(self.fields.data), self._shift(position))
+            return builder.and_(word, I64(2**form.bits - 1))
+        value = self.context.unpack_value(builder, form.dtype, builder.gep(self.fields.data, [position]))
+        return self.context.cast(builder, value, form.dtype, self.view.item)
+
+    def write(self, position: Any, value: Any) -> None:
+        builder, form = self.builder, self.form
+        self._check_value(position, value)
+        if form.bits is not None:
+            change = builder.and_(builder.xor(self.read(position), value), I64(2**form.bits - 1))
+            change = builder.shl(change, self._shift(position))
+            builder.store(builder.xor(builder.load(self.fields.data), change), self.fields.data)
+        else:
+            value = self.context.cast(builder, value, self.view.item, form.dtype)
+            self.context.pack_value(builder, form.dtype, value, builder.gep(self.fields.data, [position]))
+
+    def _check_value(self, position: Any, value: Any) -> None:
+        builder, fields, rule = self.builder, self.fields, self.form.rule
+        if rule in ("same_limit", "multiset"):
+            self.require(builder.icmp_unsigned("<", value, fields.limit))
+        if rule == "own_limits":
+            site = builder.and_(position, I64(63)) if self.form.bits else position
+            self.require(builder.icmp_unsigned("<", value, builder.load(builder.gep(fields.limits, [site]))))
+        if rule == "multiset":
+            change = builder.sub(self._hash(value), self._hash(self.read(position)))
+            builder.store(builder.add(builder.load(fields.checksum), change), fields.checksum)
+
+    def _hash(self, value: Any) -> Any:
+        """Non-linear, so that the hashes written and overwritten cancel only if the values do."""
+        builder = self.builder
+        spread = builder.mul(builder.add(value, I64(1)), I64(0x9E3779B97F4A7C15))
+        return builder.mul(spread, builder.xor(spread, builder.lshr(spread, I64(29))))
+
+    def settle(self) -> None:
+        """The checks that wait for the end of a step."""
+        builder = self.builder
+        if self.form.rule == "single":
+            self.require(builder.icmp_unsigned("<", self.read(I64(0)), self.fields.limit))
+        if self.form.rule == "multiset":
+            self.require(builder.icmp_unsigned("==", builder.load(self.fields.checksum), I64(0)))
+
+    def item_or_part(self, result: Any, position: Any, rest: list[Any]) -> Any:
+        return self.part(result, position, rest) if rest else self.read(position)
+
+
+def _integer_axes(view: Any, index: Any) -> int | None:
+    """How many axes of `view` the index takes, if it is made of integers."""
+    kinds = list(index) if isinstance(index, types.BaseTuple) else [index]  # pyright: ignore[reportArgumentType]
+    integers = all(isinstance(kind, types.Integer) for kind in kinds)
+    return len(kinds) if isinstance(view, View) and integers and 0 < len(kinds) <= view.form.ndim else None
+
+
+@infer_global(operator.getitem)
+class _GetItem(AbstractTemplate):
+    def generic(self, args: Any, kws: Any) -> Any:
+        view, index = args
+        if axes := _integer_axes(view, index):
+            return view.indexed(axes)(view, index)
+        if isinstance(view, View) and view.form.ndim == 1 and index == types.slice2_type:
+            return View(replace(view.form, width=None, whole=False))(view, index)
+        return None
+
+
+@infer_global(operator.setitem)
+class _SetItem(AbstractTemplate):
+    def generic(self, args: Any, kws: Any) -> Any:
+        view, index, value = args
+        is_number = isinstance(value, types.Integer | types.Boolean | types.Float)
+        if isinstance(view, View) and view.form.writable and is_number:
+            return types.none(view, index, view.item) if _integer_axes(view, index) == view.form.ndim else None
+        return None
+
+
+@infer_global(len)
+class _Length(AbstractTemplate):
+    def generic(self, args: Any, kws: Any) -> Any:
+        return types.int64(*args) if isinstance(args[0], View) else None
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = View
+
+    def resolve_shape(self, view: View) -> Any:
+        return types.UniTuple(types.int64, view.form.ndim)
+
+    def resolve_size(self, view: View) -> Any:
+        return types.int64
+
+
+@lower_builtin(operator.getitem, View, types.Integer)
+@lower_builtin(operator.getitem, View, types.BaseTuple)
+def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    access = Access(context, builder, signature.args[0], args[0])
+    return access.item_or_part(signature.return_type, *access.locate(signature.args[1], args[1]))
+
+
+@lower_builtin(operator.getitem, View, types.SliceType)
+def _get_slice(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    access = Access(context, builder, signature.args[0], args[0])
+    span = context.make_helper(builder, signature.args[1], args[1])
+    span.step = I64(1)
+    slicing.fix_slice(builder, span, access.shape[0])
+    length = builder.sub(span.stop, span.start)
+    length = builder.select(builder.icmp_signed(">", length, I64(0)), length, I64(0))
+    return access.part(signature.return_type, builder.add(access.fields.offset, span.start), [length])
+
+
+@lower_builtin(operator.setitem, View, types.Any, types.Any)
+def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    access = Access(context, builder, signature.args[0], args[0])
+    access.write(access.locate(signature.args[1], args[1])[0], args[2])
+    return context.get_dummy_value()
+
+
+@lower_builtin(len, View)
+def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return Access(context, builder, signature.args[0], args[0]).shape[0]
+
+
+@lower_getattr(View, "shape")
+def _shape(context: Any, builder: Any, view: View, value: Any) -> Any:
+    return cgutils.pack_array(builder, Access(context, builder, view, value).shape)
+
+
+@lower_getattr(View, "size")
+def _size(context: Any, builder: Any, view: View, value: Any) -> Any:
+    access = Access(context, builder, view, value)
+    return access.count(access.shape)
+
+
+@lower_builtin("getiter", View)
+def _iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    iterator = context.make_helper(builder, signature.return_type)
+    iterator.view, iterator.index = args[0], cgutils.alloca_once_value(builder, ir.Constant(I64, 0))
+    return iterator._getvalue()
+
+
+@lower_builtin("iternext", ViewIterator)
+@iternext_impl(RefType.UNTRACKED)
+def _next_item(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    kind = signature.args[0]
+    iterator = context.make_helper(builder, kind, args[0])
+    access, index = Access(context, builder, kind.view, iterator.view), builder.load(iterator.index)
+    length, *rest = access.shape
+    more = builder.icmp_signed("<", index, length)
+    result.set_valid(more)
+    with builder.if_then(more):
+        position = builder.add(access.fields.offset, builder.mul(index, access.count(rest)))
+        result.yield_(access.item_or_part(kind.yield_type, position, rest))
+        builder.store(builder.add(index, I64(1), flags=["nsw"]), iterator.index)

@@ -1,0 +1,143 @@
+"""A chain's step, compiled: the one way in which trajectories move."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numpy.typing import NDArray
+
+from .chain import Chain
+from .compiler import binding, drivers
+from .compiler.binding import PLAIN, TIERS, Tier
+from .compiler.source import Function, has_loop, snapshot
+from .compiler.tiers import first_that_compiles
+from .cost import counted_cost
+from .errors import Watched, definition, failure, run_time_error, shown
+from .storage import Layout, Stored
+from .streams import Replay
+
+Streams = NDArray[np.uint64]
+
+
+class Program:
+    """The compiled step of `chain`, acting on `copies` coupled copies of the state.
+
+    The copies draw the same numbers, unless `coupling(x, y, params, rng)` moves two of them.
+    """
+
+    def __init__(self, chain: Chain, copies: int = 1, coupling: Function | None = None) -> None:
+        self.chain, self.copies, self.coupling = chain, 2 if coupling else copies, coupling
+        self._function = coupling or chain.step
+        self._work = None if coupling else chain.work
+        self._compact = Layout.compact(chain.space, may_pack=self._work is None)
+        self._arguments = binding.unnamed(chain.params)
+        self._limits = binding.limits_of(self._compact)
+        tier, self._kernel = first_that_compiles(self._function, TIERS, self._build)
+        self._is_plain = tier == PLAIN
+        self.layout = self._layout(tier)
+
+    def __reduce__(self) -> Any:
+        return Program, (self.chain, self.copies, self.coupling)
+
+    @cached_property
+    def cost(self) -> float:
+        """The work of one step of all copies."""
+        cost = self.chain.cost or counted_cost(self.chain, self.layout, self._is_plain)
+        return cost * self.copies * (2 if self.coupling else 1)
+
+    def _layout(self, tier: Tier) -> Layout:
+        return self._compact if tier.state_view else Layout.plain(self.chain.space)
+
+    def _new_works(self) -> Any:
+        return binding.unnamed(binding.fresh((self._work,) * self.copies))
+
+    def _build(self, tier: Tier) -> tuple[Function, tuple[Any, ...]]:
+        chain, layout = self.chain, self._layout(tier)
+        # After a sticky fault a step runs on with wrong values, on which a loop might never end.
+        sticky = layout.packed and not has_loop(self._function)
+        moves = [drivers.on_copy(chain.step, copy, self._work is not None) for copy in range(self.copies)]
+        move = drivers.on_pair(self.coupling) if self.coupling else moves[0]
+        for other in [] if self.coupling else moves[1:]:
+            move = drivers.on_same_numbers(move, other, sticky)
+        kinds = types.UniTuple(binding.state_type(layout, tier, writable=True, sticky=sticky), self.copies)
+        parts = move, binding.settler(layout, tier), kinds, binding.data_type(chain.params, tier, sticky=sticky)
+        if layout.packed:
+            source = drivers.across_lanes(*parts, sticky)
+        else:
+            memory = binding.data_type((self._work,) * self.copies, tier, writable=True)
+            source = drivers.one_by_one(*parts, memory, None if self.coupling else chain.cache, tier == PLAIN)
+        words, numbers = np.empty((1, 1, 1), np.uint64), np.empty(2, np.int64)
+        return source, (words, words[0], numbers, words[None], numbers, self._arguments, self._new_works(), numbers)
+
+    @cached_property
+    def _plain_kernel(self) -> Function:
+        return self._kernel if self._is_plain else first_that_compiles(self._function, [PLAIN], self._build)[1]
+
+    def _call(
+        self, kernel: Function, states: Stored, streams: Streams, gaps: NDArray[np.int64], position: Any
+    ) -> tuple[Stored, Streams]:
+        starts, streams = np.require(states.words, requirements="CW"), streams.copy()
+        out = np.empty((len(gaps), *starts.shape), np.uint64)
+        limits = self._limits.copy() if kernel is not self._kernel or self._is_plain else self._limits
+        kernel(starts, streams, gaps, out, limits, self._arguments, self._new_works(), position)
+        return Stored(states.layout, out), streams
+
+    def advance(
+        self, states: Stored, streams: Streams, gaps: NDArray[np.int64], numbers: NDArray[np.int64], time: int
+    ) -> tuple[Stored, Streams]:
+        """From `states[j, copy]`, the states `[g, j, copy]` after each of `gaps` more steps, and the new streams.
+
+        An error names its trajectory by `numbers[j]`, and counts steps from `time`.
+        """
+        position = np.zeros(2, np.int64)
+        if not self._is_plain:
+            try:
+                return self._call(self._kernel, states, streams, gaps, position)
+            # Plain arrays tell what went wrong; or nothing did, as when a step passes through a bad value.
+            except Exception:
+                pass
+        kernel, states = self._plain_kernel, states.to(Layout.plain(self.chain.space))
+        try:
+            out, streams = self._call(kernel, states, streams, gaps, position)
+        except Exception as error:
+            j, done = position[0], max(0, position[1] - 1)
+            states, streams = states[j : j + 1], streams[:, j : j + 1]
+            if done:
+                out, streams = self._call(kernel, states, streams, np.array([done]), position)
+                states = out[0]
+            raise self._explain(error, states[0].unpack(), streams[:, 0], int(numbers[j]), time + int(done)) from None
+        return out.to(self.layout), streams
+
+    def _replayer(self, states: NDArray[np.int64], stream: Streams) -> Callable[..., Any]:
+        chain, function, is_pair = self.chain, snapshot(self._function), self.coupling is not None
+        cache = None if chain.cache is None else snapshot(chain.cache)
+
+        def replay(copies: Any = None) -> Any:
+            copies = list(states.copy()) if copies is None else copies
+            for arguments in [copies] if is_pair else [[x] for x in copies]:
+                work = [] if is_pair or chain.work is None else [binding.fresh(chain.work)]
+                if cache and work:
+                    cache(*arguments, chain.params, *work)
+                function(*arguments, chain.params, Replay(stream), *work)
+            return copies[0] if len(copies) == 1 else copies
+
+        return replay
+
+    def _explain(
+        self, error: Exception, states: NDArray[np.int64], stream: Streams, trajectory: int, time: int
+    ) -> Exception:
+        """The error of a step that failed from `states`, found by running it again uncompiled."""
+        replay, space = self._replayer(states, stream), self.chain.space
+        watched = [x.copy().view(Watched) for x in states]
+        cause, where = failure(lambda: replay(watched)) or (None, None)
+        for x in [] if cause else watched:
+            if fault := space.fault(np.asarray(x), self.chain.site_labels):
+                cause, where = f"it left the space: {fault}", x.last_write(space.bad_sites(np.asarray(x)))
+        message = (
+            f"{self._function.__name__} failed: {cause or error}\n  at {where or definition(self._function)}"
+            f"\n  in trajectory {trajectory} at time {time}, from x = {' and '.join(map(shown, states))}"
+        )
+        state = states[0] if self.copies == 1 else states
+        return run_time_error(error, message, state=state, trajectory=trajectory, time=time, replay=replay)

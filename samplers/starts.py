@@ -1,0 +1,156 @@
+"""Where trajectories begin: at a state, at each of several, or at random."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .chain import Chain, Function
+from .declarations import probabilities
+from .evaluation import log_weigher, log_weights
+from .program import Program, Streams
+from .runner import Start
+from .storage import Layout, Stored
+from .streams import draw_uniforms
+from .support import list_support
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Distribution:
+    """A random start.
+
+    - `Distribution({state_or_label: probability})`, or `Distribution(states, probabilities)`;
+    - `Distribution(probabilities)`, one for each of `space.states()` in order;
+    - `Distribution(draw)`, where `draw(x, params, rng)` fills `x` as a step would;
+    - `Distribution("uniform")` on the support, or `Distribution("target")`.
+    """
+
+    source: Any
+    probabilities: Any = None
+
+    def __post_init__(self) -> None:
+        source, chances = self.source, self.probabilities
+        if isinstance(source, str) and source not in ("uniform", "target"):
+            raise ValueError(f'a Distribution given by name is "uniform" or "target", not {source!r}')
+        if isinstance(source, str) or callable(source):
+            return
+        if isinstance(source, Mapping) or hasattr(source, "to_dict"):
+            source, chances = (list(column) for column in zip(*source.items(), strict=True))
+        elif chances is None:
+            source, chances = None, source
+        if source is not None and len(source) != len(chances):
+            raise ValueError(f"the Distribution has {len(source)} states and {len(chances)} probabilities")
+        object.__setattr__(self, "source", source)
+        object.__setattr__(self, "probabilities", probabilities(chances, "the Distribution", source))
+
+    def __repr__(self) -> str:
+        if self.probabilities is not None:
+            return f"a distribution on {np.count_nonzero(self.probabilities):,} states"
+        return f"the {getattr(self.source, '__name__', self.source)} distribution"
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """Each of `states` in turn, for `repeats` trajectories each."""
+
+    states: Stored
+    repeats: int = 1
+
+    @classmethod
+    def at(cls, chain: Chain, states: Any, repeats: int = 1) -> "Fixed":
+        """From one valid state of `chain`, or from rows of them."""
+        return cls(Layout.compact(chain.space).store(np.atleast_2d(states)), repeats)
+
+    def place(self, numbers: NDArray[np.int64], streams: Streams) -> tuple[Stored, Streams]:
+        states = self.states
+        if len(states) == 1:
+            return Stored(states.layout, np.repeat(states.words, len(numbers), axis=0)), streams
+        return states[numbers // self.repeats % len(states)], streams
+
+
+class Weighted:
+    """One of `states`, with the given probabilities."""
+
+    def __init__(self, states: Stored, chances: NDArray[np.float64]) -> None:
+        self.states, self.probabilities = states[chances > 0], chances[chances > 0]
+        self._cumulative = np.cumsum(self.probabilities)[:-1]
+
+    def place(self, numbers: NDArray[np.int64], streams: Streams) -> tuple[Stored, Streams]:
+        uniforms = np.empty(len(numbers))
+        draw_uniforms(streams, uniforms)
+        return self.states[self._cumulative.searchsorted(uniforms, "right")], streams
+
+
+class Drawn:
+    """The state that `draw(x, params, rng)` leaves in `x`, which must lie in the support of `chain`."""
+
+    def __init__(self, chain: Chain, draw: Function, params: Any) -> None:
+        self._program = Program(Chain(draw, chain.space, params))
+        self._blank = Fixed(self._program.layout.store(chain.space.first()[None]))
+        self._chain, self._weigh = chain, log_weigher(chain, self._program.layout)
+
+    def place(self, numbers: NDArray[np.int64], streams: Streams) -> tuple[Stored, Streams]:
+        blank = self._blank.place(numbers, streams)[0][:, None]
+        out, streams = self._program.advance(blank, streams, np.ones(1, np.int64), numbers, 0)
+        for j in np.flatnonzero(self._weigh(out[0, :, 0]) == -np.inf)[:1]:
+            self._chain.state(out[0, j, 0].unpack(), f"the state that {self._program.chain.step.__name__} drew")
+        return out[0, :, 0], streams
+
+
+def _uniform_sites(x: Any, sizes: Any, rng: Any) -> None:
+    for i in range(len(x)):
+        x[i] = rng.integers(sizes[0][i])
+
+
+def _uniform_order(x: Any, params: Any, rng: Any) -> None:
+    rng.shuffle(x)
+
+
+def uniform_start(chain: Chain) -> Start:
+    """A uniform state of the whole space. Drawing one outside the support is an error."""
+    if chain.space.counts is None:
+        return Drawn(chain, _uniform_sites, (chain.space.sizes,))
+    return Drawn(chain, _uniform_order, ())
+
+
+def target_start(chain: Chain) -> Start | None:
+    """An exact sample of the target, where one can be drawn directly."""
+    if chain.target == "uniform":
+        return uniform_start(chain)
+    if callable(chain.sampler):
+        return Drawn(chain, chain.sampler, chain.params)
+    support = list_support(chain) if chain.target is not None else None
+    return None if support is None or support.probabilities is None else Weighted(support.states, support.probabilities)
+
+
+def resolve_start(chain: Chain, start: Any) -> Start:
+    """A state, a label, a `Distribution`, or None or "default" for the chain's own start, ready to run."""
+    if not isinstance(start, Distribution):
+        is_default = start is None or (isinstance(start, str) and start == "default" and not chain.is_label(start))
+        return Fixed.at(chain, chain.default_start if is_default else chain.state(start))
+    if callable(start.source):
+        return Drawn(chain, start.source, chain.params)
+    if isinstance(start.source, str):
+        return _named_start(chain, start.source)
+    chances, layout = start.probabilities, Layout.compact(chain.space)
+    if start.source is None and not (chain.space.at_most(len(chances)) and chain.space.size == len(chances)):
+        raise ValueError(f"the Distribution has {len(chances)} probabilities, not one for each state of {chain.space}")
+    role = "a state of the Distribution"
+    rows = chain.space.states() if start.source is None else [chain.in_space(state, role) for state in start.source]
+    weighted = Weighted(layout.store(rows), chances)
+    for j in np.flatnonzero(log_weights(chain, weighted.states) == -np.inf)[:1]:
+        chain.state(weighted.states[j].unpack(), role)
+    return weighted
+
+
+def _named_start(chain: Chain, name: str) -> Start:
+    if name == "target":
+        if start := target_start(chain):
+            return start
+        raise ValueError(f"the target of {chain} cannot be drawn directly: declare a sampler, or see exact_samples")
+    narrowed = callable(chain.target) or chain.support is not None
+    if narrowed and (support := list_support(chain)):
+        return Weighted(support.states, np.full(len(support), 1 / len(support)))
+    return uniform_start(chain)

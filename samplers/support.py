@@ -1,0 +1,178 @@
+"""Listing the states of a target's support: always from the target, never from what a run visited."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .chain import Chain
+from .compiler import binding
+from .compiler.binding import PLAIN, TIERS, Tier, borrow
+from .compiler.bits import stack_words
+from .compiler.source import Function, fingerprint
+from .compiler.tiers import first_that_compiles
+from .errors import StepError, definition
+from .evaluation import log_weigher
+from .index import Index
+from .memory import require_memory
+from .storage import Layout, Stored
+
+MAX_STATES = 10**7
+MAX_BYTES_A_STATE = 200  # of the limit: long states are listed only if they are few
+SCANNED_A_STATE = 16  # a support is sought among this many times the limit of candidates
+TRIES_A_STATE = 64  # and a search that prunes may try this many values for each state of the limit
+_TRIES_A_CALL = 2**21
+
+
+@dataclass(eq=False)
+class Support:
+    """The states of a support in lexicographic order, with their `probabilities` if the target is known."""
+
+    states: Stored
+    probabilities: NDArray[np.float64] | None
+    _indexes: dict[Any, Index] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def index(self, layout: Layout) -> Index:
+        """The table that finds the position of a state stored in `layout`."""
+        key = layout.bits, layout.packed
+        if key not in self._indexes:
+            self._indexes[key] = Index(self.states.to(layout).words)
+        return self._indexes[key]
+
+    def find(self, states: Stored) -> NDArray[np.int32]:
+        """The position of each of `states`; -1 for one outside the support."""
+        layout = states.layout if states.layout.bits < 64 else self.states.layout
+        return self.index(layout).find(states.to(layout).words)
+
+
+def list_support(chain: Chain, limit: int = MAX_STATES) -> Support | None:
+    """The support of the target, or the whole space if nothing narrows it; None if it exceeds `limit`."""
+    key = "support", limit, fingerprint(chain.target, chain.support)
+    if key not in chain.memo:
+        chain.memo[key] = _listed(chain, limit)
+    return chain.memo[key]
+
+
+def _listed(chain: Chain, limit: int) -> Support | None:
+    layout = Layout.compact(chain.space)
+    limit = min(limit, max(limit, MAX_STATES) * MAX_BYTES_A_STATE // (8 * layout.words), 2**31 - 1)
+    candidates = _candidates(chain, layout, limit)
+    if candidates is None:
+        return None
+    weigh, states, weights, count = log_weigher(chain, layout), [], [], 0
+    for chunk in candidates:
+        log_weight = weigh(chunk)
+        inside = log_weight > -np.inf
+        states.append(chunk.words[inside])
+        weights.append(log_weight[inside])
+        count += len(weights[-1])
+        if count > limit:
+            return None
+        require_memory(count * (16 * layout.words + 64), f"a list of {count:,} states", "lower max_states")
+    if not count:
+        raise ValueError(f"the target of {chain} gives every state the weight 0")
+    weight = np.concatenate(weights)
+    weight = np.exp(weight - weight.max())
+    return Support(Stored(layout, np.concatenate(states)), None if chain.target is None else weight / weight.sum())
+
+
+def _candidates(chain: Chain, layout: Layout, limit: int) -> Iterator[Stored] | None:
+    """Chunks of states that include the whole support; None if they would be too many."""
+    if chain.support is None:
+        most = limit * SCANNED_A_STATE if callable(chain.target) else limit
+        return _Search(chain, layout, _anything).chunks() if chain.space.at_most(most) else None
+    if callable(chain.support):
+        search = _Search(chain, layout, chain.support)
+        # The test may be loose, but not by much: counting is quick, and weighing long states is not.
+        most = limit * SCANNED_A_STATE if callable(chain.target) and layout.packed else limit
+        return search.chunks() if search.ends_within(most, max(limit, MAX_STATES) * TRIES_A_STATE) else None
+    rows = np.unique(np.asarray(chain.support).reshape(len(chain.support), -1), axis=0)
+    for row in rows:
+        if fault := chain.space.fault(row):
+            raise ValueError(f"a state of the declared support is not in the space: {fault}")
+    return iter([layout.store(rows)])
+
+
+def _anything(x: Any, i: int, params: Any) -> bool:
+    return True
+
+
+def _backtracking(allowed: Function, tables: Any) -> Function:
+    """A depth-first search that can be resumed. It returns its new depth, -1 at the end, and the states found."""
+
+    def search(x: Any, depth: int, sizes: Any, left: Any, bits: int, row: Any, out: Any, params: Any) -> Any:
+        data, found, is_multiset = borrow(params, tables, stack_words(binding.FIRST_STATE)), 0, len(left) > 0
+        for _ in range(_TRIES_A_CALL):
+            if is_multiset and x[depth] >= 0:
+                left[x[depth]] += 1
+            x[depth] += 1
+            value = x[depth]
+            if value == sizes[depth]:
+                x[depth], depth = -1, depth - 1
+                if depth < 0:
+                    break
+                continue
+            if is_multiset:
+                left[value] -= 1
+            if (is_multiset and left[value] < 0) or not allowed(x, depth, data):
+                continue
+            word, shift = depth * bits >> 6, np.uint64(depth * bits & 63)
+            row[word] = row[word] & ~(~np.uint64(0) << shift) | np.uint64(value) << shift
+            if depth < len(x) - 1:
+                depth += 1
+                continue
+            found += 1
+            if len(out):
+                for k in range(len(row)):
+                    out[found - 1, k] = row[k]
+                if found == len(out):
+                    break
+        return depth, found
+
+    return search
+
+
+class _Search:
+    """The states of a space whose every prefix is `allowed`."""
+
+    def __init__(self, chain: Chain, layout: Layout, allowed: Function) -> None:
+        self.layout, self.allowed = layout, allowed
+        params = () if allowed is _anything else chain.params
+        self.params = binding.unnamed(params)
+
+        def build(tier: Tier) -> tuple[Function, tuple[Any, ...]]:
+            x, out = np.zeros(1, np.int64), np.zeros((1, 1), np.uint64)
+            return _backtracking(allowed, binding.data_type(params, tier)), (x, 0, x, x, 0, out[0], out, self.params)
+
+        self.kernel = first_that_compiles(allowed, [TIERS[0], PLAIN], build)[1]
+
+    def _calls(self, rows: int) -> Iterator[tuple[int, NDArray[np.uint64]]]:
+        space, layout, depth = self.layout.space, self.layout, 0
+        x, row = np.full(space.sites, -1), np.zeros(layout.words, np.uint64)
+        left = np.zeros(0, np.int64) if space.counts is None else space.counts.copy()
+        while depth >= 0:
+            out = np.empty((rows, layout.words), np.uint64)
+            try:
+                depth, found = self.kernel(x, depth, space.sizes, left, layout.bits, row, out, self.params)
+            except Exception as error:
+                cause = str(error) or "an index is out of range"
+                raise StepError(f"support failed on {x[x >= 0]}: {cause}\n  in {definition(self.allowed)}") from None
+            yield found, out
+
+    def ends_within(self, states: int, tries: int) -> bool:
+        """Whether the search finds at most `states` states, in at most `tries` tries."""
+        for call, (found, _) in enumerate(self._calls(0)):
+            states -= found
+            if states < 0 or call * _TRIES_A_CALL > tries:
+                return False
+        return True
+
+    def chunks(self) -> Iterator[Stored]:
+        """All the states."""
+        for found, out in self._calls(max(1, 2**18 // self.layout.words)):
+            yield Stored(self.layout, out[:found])
