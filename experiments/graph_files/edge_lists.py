@@ -13,6 +13,7 @@ import numpy as np
 
 from .layout import Layout, find_layout
 from .listing import (
+    USUAL_WEIGHT,
     Listing,
     Options,
     as_integers,
@@ -25,10 +26,12 @@ from .listing import (
     weight_notes,
 )
 from .plain_tables import read_plain_table
-from .rows import BLANKS, MARKERS, SAMPLE_ROWS, Row, is_comment, lines_of, split_rows
+from .rows import BLANKS, MARKERS, SAMPLE_ROWS, Row, is_number, lines_of, split_rows
 
 _MISSING_VALUES = {"NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "#N/A", "#DIV/0!", "#REF!"}
 _KONECT = re.compile(r"\s*%\s*(sym|asym|bip)\s+(\w+)\s*")
+_KONECT_SIZE = re.compile(r"^% *(\d{1,12}) +\d+ +\d+$", re.MULTILINE)
+_SNAP_SIZE = re.compile(r"\bEdges: *(\d{1,12})\b")
 _KONECT_MULTIGRAPHS = ("positive", "dynamic", "multi")
 _UNDIRECTED = re.compile(r"\b(?:un-?|non-?|not )directed\b|\bdirected\W{1,4}(?:false|no|0)\b", re.IGNORECASE)
 
@@ -36,10 +39,7 @@ _UNDIRECTED = re.compile(r"\b(?:un-?|non-?|not )directed\b|\bdirected\W{1,4}(?:f
 def read_edge_list(text: bytes, options: Options) -> Listing:
     """One edge a row. The comments at the top may give the direction, the size and the columns' names."""
     check_size(edges=text.count(b"\n") - SAMPLE_ROWS)
-    top = itertools.takewhile(lambda line: line[:1] in MARKERS, (line.strip() for _, line in lines_of(text)))
-    opening = (
-        [] if options.comments is False else [line for line in itertools.islice(top, SAMPLE_ROWS) if line]
-    )
+    opening = [] if options.comments is False else _opening_comments(text)
     konect = _KONECT.fullmatch(opening[0]) if opening else None
     layout = find_layout(text, [line.lstrip(MARKERS) for line in opening], bool(konect), options)
     if listing := read_plain_table(text, layout, options):
@@ -50,21 +50,22 @@ def read_edge_list(text: bytes, options: Options) -> Listing:
     if not layout.header and options.header is None and not konect:
         _refuse_size_line(listing, layout)
 
-    said = "\n".join(line for line in opening if layout.delimiter == BLANKS or line[1:2] in " \t#%")
+    said = "\n".join(opening)
+    declared = (_KONECT_SIZE if konect else _SNAP_SIZE).search(said)
+    if declared and (promised := int(declared[1])) > (found := len(listing.tails)):
+        listing.notes.append(f"The file declares {promised:,} edges but lists {found:,}: is it cut short?")
     if konect:
         listing.form, listing.directed = "a KONECT edge list", konect[1] == "asym"
         listing.multigraph = konect[2].startswith(_KONECT_MULTIGRAPHS)
-        listing = _number_sides_apart(listing) if konect[1] == "bip" else listing
-    elif listing.directed is None and re.search(r"\b(?:un|non)?directed\b", said, re.IGNORECASE):
+        return _number_sides_apart(listing) if konect[1] == "bip" else listing
+    if listing.directed is None and re.search(r"\b(?:un|non)?directed\b", said, re.IGNORECASE):
         listing.directed = not _UNDIRECTED.search(said)
-    declared = re.search(
-        r"^% *(\d{1,12}) +\d+ +\d+$" if konect else r"\bEdges: *(\d{1,12})\b", said, re.MULTILINE
-    )
-    if declared and int(declared[1]) > len(listing.tails):
-        listing.notes.append(
-            f"The file declares {int(declared[1]):,} edges but lists {len(listing.tails):,}: is it cut short?"
-        )
     return listing
+
+
+def _opening_comments(text: bytes) -> list[str]:
+    lines = filter(None, (line.strip() for _, line in itertools.islice(lines_of(text), SAMPLE_ROWS)))
+    return list(itertools.takewhile(lambda line: line[0] in MARKERS, lines))
 
 
 def _read_rows(text: bytes, layout: Layout, options: Options) -> Listing:
@@ -75,11 +76,9 @@ def _read_rows(text: bytes, layout: Layout, options: Options) -> Listing:
     repeated_headers = marked_edges = 0
     for row in split_rows(text, layout.delimiter, options.comments):
         fields = row.fields
-        if row.line < layout.first_line:
+        if row.line < layout.first_line or (row.marked and layout.is_remark(row)):
             continue
-        if row.marked and len(fields) != layout.width:
-            continue
-        if fields == layout.header:
+        if fields == layout.header and not (is_number(fields[layout.tail]) or fields[layout.tail] in index):
             repeated_headers += 1
             continue
         if len(fields) != layout.width:
@@ -98,10 +97,12 @@ def _read_rows(text: bytes, layout: Layout, options: Options) -> Listing:
             kinds.add(fields[layout.kind].lower())
         if row.attributes:
             attributes.append((len(ends) // 2 - 1, row.line, row.attributes))
+    if not ends:
+        raise ValueError("the file lists no edges")
     tails, heads = np.asarray(ends).reshape(-1, 2).T
     _refuse_doubtful_comments(marked, index, heads, layout)
     if options.comments is None:
-        _refuse_labels_lost_as_comments(text, index, layout)
+        _refuse_edges_lost_as_comments(text, index, layout)
     listing = Listing(
         "an edge list", as_integers(list(index)), tails, heads, np.asarray(weights) if weights else None
     )
@@ -111,16 +112,16 @@ def _read_rows(text: bytes, layout: Layout, options: Options) -> Listing:
     if len(kinds) > 1 and options.directed is None:
         raise ValueError(f"the edges are of mixed kinds, {listed(sorted(kinds))}; set directed=True or False")
     listing.directed = "directed" in kinds if kinds else None
-    if layout.weight is None and (attributes or options.weight != Options.weight):
+    if layout.weight is None and (attributes or options.weight != USUAL_WEIGHT):
         _take_attributes(listing, attributes, layout, options)
     return listing
 
 
 def _comment_notes(text: bytes, marked_edges: int, options: Options) -> list[str]:
     count = text.count(b"\n#") + text.count(b"\n%") + text.startswith((b"#", b"%")) - marked_edges
-    return (
-        [f"Skipped {counted(count, 'comment line')}."] if count > 0 and options.comments is not False else []
-    )
+    if count <= 0 or options.comments is False:
+        return []
+    return [f"Skipped {counted(count, 'comment line')}."]
 
 
 def _label_notes(labels: Sequence[Any]) -> list[str]:
@@ -134,10 +135,8 @@ def _label_notes(labels: Sequence[Any]) -> list[str]:
     for label in labels:
         plain = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".0")
         if (other := first_spelling.setdefault(plain, label)) != label:
-            return [
-                *notes,
-                f"Kept apart labels that differ only in spelling, such as {other!a} and {label!a}.",
-            ]
+            notes.append(f"Kept apart labels that differ only in spelling, such as {other!a} and {label!a}.")
+            break
     return notes
 
 
@@ -161,13 +160,9 @@ def _weight(written: Any, line: int, layout: Layout) -> float:
             return weight
     except (TypeError, ValueError, OverflowError):
         pass
-    fault = (
-        "the weight is missing"
-        if written == ""
-        else f"the weight {shown(written)} is not a plain finite number"
-    )
+    fault = "is missing" if written == "" else f"{shown(written)} is not a plain finite number"
     blanks = ". Names with blanks need quotes, or commas or tabs between them" * (layout.delimiter == BLANKS)
-    raise ValueError(f"line {line}: {fault}; correct it, or set weight=None to ignore weights{blanks}")
+    raise ValueError(f"line {line}: the weight {fault}; correct it, or set weight=None{blanks}")
 
 
 def _take_attributes(
@@ -195,14 +190,20 @@ def _refuse_doubtful_comments(
             raise _edge_or_comment(row.line, row.fields)
 
 
-def _refuse_labels_lost_as_comments(text: bytes, index: dict[str, int], layout: Layout) -> None:
-    """A label such as "# 1" makes a comment of each row that it starts."""
-    if not any(label[0] in MARKERS and is_comment(label, None) for label in index):
+def _refuse_edges_lost_as_comments(text: bytes, index: dict[str, int], layout: Layout) -> None:
+    """A line skipped as a comment may be an edge if it starts with a label, such as "# 1", of other rows."""
+    if not any(label[0] in MARKERS for label in index):
         return
+    kept = {
+        row.line
+        for row in split_rows(text, layout.delimiter, None)
+        if row.marked and not layout.is_remark(row)
+    }
     for number, line in lines_of(text):
-        first = line.split(None if layout.delimiter == BLANKS else layout.delimiter)[:1]
-        if first and first[0].strip() in index and is_comment(line, None):
-            raise _edge_or_comment(number, [line.strip()])
+        if line[0] in MARKERS and number not in kept:
+            first = line.split(None if layout.delimiter == BLANKS else layout.delimiter)[0]
+            if first.strip() in index:
+                raise _edge_or_comment(number, [line.strip()])
 
 
 def _edge_or_comment(line: int, fields: list[str]) -> ValueError:

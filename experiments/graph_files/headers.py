@@ -13,19 +13,21 @@ _PAIR = re.compile(r"u v|i j|x y|head tail|tail head|(\w+)(?:0 \1[1]|1 \1[2]|a \
 _TITLE_ROWS = 10
 
 
-def without_remarks(rows: list[Row], delimiter: str) -> list[Row]:
-    """Drop the rows like "#comment" that cannot be edges, as they are unlike all unmarked rows."""
-    plain = [row.fields for row in rows if not row.marked]
-    if not plain:
-        return rows
-    numbered = all(is_number(field) for fields in plain[1:] or plain for field in fields[:2])
+def remark_test(sample: list[Row], delimiter: str) -> Callable[[Row], bool]:
+    """A test for rows like "#comment" that are no edges, being unlike the unmarked rows of `sample`."""
+    plain = [row.fields for row in sample if not row.marked]
+    numbered = bool(plain) and all(is_number(field) for fields in plain[1:] or plain for field in fields[:2])
+    widths = {len(fields) for fields in plain or (row.fields for row in sample)}
+    edge = re.compile(looks_like_edge(delimiter))
 
-    def fits(row: Row) -> bool:
-        if row.filled < 2 or len(row.fields) != len(plain[-1]) or names_ends(row.fields):
+    def is_remark(row: Row) -> bool:
+        if not row.marked:
             return False
-        return not numbered or bool(re.match(looks_like_edge(delimiter), delimiter.join(row.fields)))
+        if row.filled < 2 or len(row.fields) not in widths or names_ends(row.fields):
+            return True
+        return numbered and not edge.match(delimiter.join(row.fields))
 
-    return [row for row in rows if not row.marked or fits(row)]
+    return is_remark
 
 
 def count_title_rows(rows: list[Row]) -> int:

@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from .headers import count_title_rows, is_header, is_pair, names_ends, without_remarks
+from .headers import count_title_rows, is_header, is_pair, names_ends, remark_test
 from .listing import (
     USUAL_WEIGHT,
     WEIGHT_NAMES,
@@ -32,7 +33,8 @@ class Layout:
     first_line: int  # Where the edges begin.
     width: int
     header: list[str]  # Empty if there is none.
-    notes: list[str] = field(default_factory=list)
+    is_remark: Callable[[Row], bool]
+    notes: list[str]
     tail: int = 0
     head: int = 1
     weight: int | None = None
@@ -48,7 +50,8 @@ def find_layout(text: bytes, remarks: list[str], konect: bool, options: Options)
     elif len(delimiter) != 1 or not delimiter.isascii() or delimiter.isalnum() or delimiter in '"\r\n':
         raise ValueError(f"the delimiter must be a blank, a tab or one punctuation mark, not {delimiter!r}")
     rows = list(itertools.islice(split_rows(text, delimiter, options.comments), SAMPLE_ROWS))
-    rows, notes = without_remarks(rows, delimiter), []
+    is_remark = remark_test(rows, delimiter)
+    rows, notes = [row for row in rows if not is_remark(row)], []
     if options.header is not False and (title := count_title_rows(rows)):
         notes.append(f"Skipped {counted(title, 'title row')} above the header.")
         rows = rows[title:]
@@ -67,7 +70,7 @@ def find_layout(text: bytes, remarks: list[str], konect: bool, options: Options)
     elif remarks and len(names := split(remarks[-1].replace('"', ""), delimiter)) == width:
         header = names if names_ends(names) or is_pair(names) else []
 
-    layout = Layout(delimiter, rows[0].line, width, header, notes)
+    layout = Layout(delimiter, rows[0].line, width, header, is_remark, notes)
     columns = [[row.fields[at] for row in rows if at < len(row.fields)] for at in range(width)]
     others = _find_ends(layout, columns, options)
     if rows[0].attributes is None:

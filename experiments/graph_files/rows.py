@@ -19,7 +19,9 @@ _DELIMITERS = ("\t", ";", "|", ",", BLANKS)  # The comma comes late, as it also 
 _PLAIN_COMMENT = re.compile(r"[#%]+(?:\s|$)|//\s|sep=.$")
 _NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
 _WORD = re.compile(r'"((?:[^"]|"")*+)"(?!\S)|(\([^()]*+\)(?!\S)|\S+)')
-_NUMBERS_APART = re.compile(r"[-+.\deE\s]+|\S+ +\S+ +-?\d+(?:,\d+)?|\([^()]*\) \(.*")
+_DICTIONARY = re.compile(r"\W\{['}]")
+# Numbers between mixed blanks, a decimal comma and tuples would each mislead a count of fields.
+_BLANKS_ONLY = re.compile(r"[-+.\deE\s]+|(?:[^\s,;|]+ +){2}-?\d+(?:,\d+)?|\([^()]*\) \(.*")
 
 
 class Row(NamedTuple):
@@ -100,40 +102,34 @@ def split(line: str, delimiter: str, further_lines: Iterator[str] | None = None)
 
 
 def find_delimiter(text: bytes, comments: bool | None) -> str:
-    """The delimiter that splits most of the first lines into one number of fields, two or more."""
-    lines = (
-        line.strip("\n ") for _, line in lines_of(text) if line.strip() and not is_comment(line, comments)
-    )
-    sample = [re.sub(r"\W\{(?:'.*)?\}$", "", line[:10_000]) for line in itertools.islice(lines, SAMPLE_ROWS)]
+    """The delimiter that best splits the first lines into edges."""
+    lines = (line for _, line in lines_of(text) if line.strip() and not is_comment(line, comments))
+    sample = [line[:10_000].strip("\n ") for line in itertools.islice(lines, SAMPLE_ROWS)]
+    sample = [_DICTIONARY.split(line)[0] for line in sample]
     sample = [line for line in sample if line[:1] not in MARKERS] or sample
-
-    def agreement(delimiter: str) -> int:
-        widths = Counter(_width(line, delimiter) for line in sample)
-        # Blanks turn up in names, so they must do better than a delimiter that is on nearly every line.
-        split_lines = sum(count for width, count in widths.items() if width > 1)
-        if (
-            delimiter != BLANKS
-            and split_lines > len(sample) / 2
-            and (delimiter != "\t" or split_lines == len(sample))
-        ):
-            return split_lines
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    return BLANKS if _only_blanks_fit(sample) else max(_DELIMITERS, key=agreement)
+    below_header = sample[1:] or sample
+    if all(map(_BLANKS_ONLY.fullmatch, below_header)) and any(" " in line for line in below_header):
+        return BLANKS
+    return max(_DELIMITERS, key=lambda delimiter: _fit(sample, delimiter))
 
 
-def _only_blanks_fit(sample: list[str]) -> bool:
-    """Numbers between mixed blanks, a decimal comma and tuples would each mislead a count of fields."""
-    rows = sample[1:] or sample
-    return all(_NUMBERS_APART.fullmatch(line) and not re.search(r"[;|]", line) for line in rows)
-
-
-def _width(line: str, delimiter: str) -> int:
-    try:
-        fields = split(line, delimiter)
-    except csv.Error:
-        fields = line.split(delimiter)
-    return len(fields) if sum(map(bool, fields)) > 1 else 0
+def _fit(sample: list[str], delimiter: str) -> tuple[int, bool]:
+    """How many lines the delimiter splits well, and whether the first two columns then share their labels."""
+    rows = []
+    for line in sample:
+        try:
+            fields = split(line, delimiter)
+        except csv.Error:
+            fields = line.split(delimiter)
+        if sum(map(bool, fields)) > 1:
+            rows.append(fields)
+    tails, heads = ({fields[at] for fields in rows} for at in (0, 1))
+    shared = 3 * len(tails & heads) > min(len(tails), len(heads))
+    # A mark that is on most lines is no accident, even if some lines are faulty. Blanks may be, and a tab
+    # may be one blank among others, so their lines count only where they agree in width.
+    if delimiter != BLANKS and len(rows) > (len(sample) - 1 if delimiter == "\t" else len(sample) / 2):
+        return len(rows), shared
+    return max(Counter(map(len, rows)).values(), default=0), shared
 
 
 def _split_attributes(line: str, delimiter: str, number: int) -> tuple[str, dict[Any, Any] | None]:

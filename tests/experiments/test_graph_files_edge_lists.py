@@ -32,10 +32,12 @@ def edges(graph):
         "  7   2\t1.5 \n2 30\t2e0\n",
         "7 2\t1.5\n2 30\t2\n",
         "7, 2, 1.5,\n,,,\n2, 30, 2,\n",
+        "7, 2, 1.5\n2, 30, 2\n",
+        "From node\tTo node\tEdge weight\n7\t2\t1.5\n2\t30\t2\n",
         "7;2;1,5\n2;30;2\n",
         "7 2 1,5\n2 30 2,0\n",
         '"7"|"2"|"1.5"\n"2"|"30"|"2"\n',
-        "# Nodes: 3, Edges: 2\n% more\n7 2 1.5 # why\n#remark\n// also\n2 30 2\n",
+        "# Nodes: 3, Edges: 2\n% more\n7 2 1.5 # why\n#remark\n#7 30 1\n// also\n2 30 2\n",
         "#from,to,weight\n7,2,1.5\n#7,30,1\n2,30,2\n",
         "# u v year weight\n7 2 1999 1.5\n2 30 2000 2\n",
         "sep=;\nMy network;;\n\nFrom;To;Weight (kg)\n7;2;1.5\nFrom;To;Weight (kg)\n2;30;2\n",
@@ -65,6 +67,11 @@ def test_one_graph_saved_in_many_ways(read, text):
         ["Anne Conway", "Fox, George", 'the "Elder"', "José", "李", "O'Neil", "a;b", "=1+1"],
         ["C#", "#python", "#java", "50%", "Room #5", "{x}"],
         ["#a", "#b", "#c"],
+        ["Room 1", "Room 2", "Room 3"],
+        ["gi|1", "gi|2", "gi|3"],
+        ["0,1", "0,2", "1,2"],
+        ["Lee, Ann", "Ray, Bob", "Fox, Cy"],
+        ["start", "middle", "end"],
         [0, -5, 10**30, 3],
     ],
     ids=lambda labels: str(labels[0]),
@@ -172,6 +179,8 @@ def test_an_ambiguous_file_stops_and_names_the_option_that_reads_it(read, text, 
     ("text", "message"),
     [
         ("", "no edges"),
+        ("#1,2\n2,#1\n2,3\n", "line 1.*an edge or a comment"),
+        ("#from to\n", "no edges"),
         ("source,target\n", "no edges below its header"),
         ("1 2\n\n# note\n3\n", "line 4.*1 field"),
         ("Ann Bob\nBob Mary Jo\n", "line 2.*needs double quotes"),
@@ -193,6 +202,11 @@ def test_an_ambiguous_file_stops_and_names_the_option_that_reads_it(read, text, 
 def test_a_malformed_file_is_refused_with_the_cause(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+def test_an_edge_that_is_spelt_like_the_header_is_kept(read):
+    assert edges(read('3 1\n"3" 1\n', header=True)) == [(3, 1, None)]
+    assert edges(read("# u v\nw u\nu v\n")) == [("w", "u", None), ("u", "v", None)]
 
 
 def test_a_weight_column_is_chosen_by_name(read):
