@@ -87,7 +87,9 @@ class Chain:
 
     def _check_types(self) -> None:
         if not isinstance(self.space, Space):
-            raise TypeError(f"space must be Finite, Product, Permutations or Arrangements, not {self.space!r}")
+            raise TypeError(
+                f"space must be Finite, Product, Permutations or Arrangements, not {self.space!r}"
+            )
         if not isinstance(self.params, tuple):
             raise TypeError(f"params must be a tuple, such as (beta,), not a {type(self.params).__name__}")
         if isinstance(self.target, str) and self.target != "uniform":
@@ -96,24 +98,28 @@ class Chain:
             raise ValueError("a cache needs `work`, the arrays that hold it")
         if self.cost is not None and not 0 < self.cost < math.inf:
             raise ValueError(f"cost must be a positive number, not {self.cost!r}")
-        _check_signature(self.step, "step", "x, params, rng" + ("" if self.work is None else ", work"))
+        check_signature(self.step, "step", "x, params, rng" + ("" if self.work is None else ", work"))
         optional = {"cache": "x, params, work", "coupling": "x, y, params, rng"}
         optional |= {} if isinstance(self.target, str) else {"target": "x, params"}
         optional |= {} if isinstance(self.sampler, Chain) else {"sampler": "x, params, rng"}
         optional |= {"support": "x, i, params"} if callable(self.support) else {}
         for name, arguments in optional.items():
             if getattr(self, name) is not None:
-                _check_signature(getattr(self, name), name, arguments)
+                check_signature(getattr(self, name), name, arguments)
         for name, kind in ("order", Order), ("bounding", Bounding), ("stationary_time", StationaryTime):
             if not isinstance(getattr(self, name), kind | None):
                 raise TypeError(f"{name} must be a mixtime.samplers.{kind.__name__}")
         for name, count in ("site_labels", self.space.sites), ("value_labels", self.space.values):
             if getattr(self, name) is not None and len(getattr(self, name)) != count:
-                raise ValueError(f"{name} has {len(getattr(self, name))} labels, and {self.space} needs {count}")
+                raise ValueError(
+                    f"{name} has {len(getattr(self, name))} labels, and {self.space} needs {count}"
+                )
 
     def _tidy_statistic(self, statistic: Any) -> Statistic:
         statistic = as_statistic(statistic)
-        starts = tuple(self.in_space(state, f"a start of {statistic.name}") for state in statistic.sufficient_from)
+        starts = tuple(
+            self.in_space(state, f"a start of {statistic.name}") for state in statistic.sufficient_from
+        )
         return dataclasses.replace(statistic, sufficient_from=starts)
 
     def replace(self, **changes: Any) -> Chain:
@@ -140,7 +146,9 @@ class Chain:
         arguments = ", ".join(f"{name}={value}" for name, value in self.record.items())
         if self.parameters is not None:
             return f"{self.name or self.step.__name__}({arguments})"
-        return f"{self.name or self.step.__name__} on {self.space}" + (f" with {arguments}" if arguments else "")
+        return f"{self.name or self.step.__name__} on {self.space}" + (
+            f" with {arguments}" if arguments else ""
+        )
 
     @property
     def record(self) -> dict[str, Any]:
@@ -160,12 +168,16 @@ class Chain:
         """`value`, a state or a label, as a state of the target's support; else an error about `role`."""
         state = self.in_space(value, role)
         if log_weights(self, Layout.compact(self.space).store(state[None]))[0] == -math.inf:
-            raise ValueError(f"{role}, {self.describe(state)}, is outside the target's support: its weight is 0")
+            raise ValueError(
+                f"{role}, {self.describe(state)}, is outside the target's support: its weight is 0"
+            )
         return state
 
     @cached_property
     def _value_of_label(self) -> dict[Hashable, int]:
-        return {label: value for value, label in enumerate(() if self.value_labels is None else self.value_labels)}
+        return {
+            label: value for value, label in enumerate(() if self.value_labels is None else self.value_labels)
+        }
 
     def is_label(self, value: Any) -> bool:
         """Whether `value` is the label of a state."""
@@ -210,6 +222,14 @@ class Chain:
         return "{" + _joined([f"{sites[i]}: {value}" for i, value in enumerate(shown)]) + "}"
 
 
+def checked_chain(chain: Any) -> Chain:
+    """`chain`, or an error if it is something else."""
+    if not isinstance(chain, Chain):
+        hint = ": call it, or wrap a step as Chain(step, space)" if callable(chain) else ""
+        raise TypeError(f"expected a Chain, not {chain!r:.60}{hint}")
+    return chain
+
+
 def _joined(items: list[Any]) -> str:
     return ", ".join(map(str, items[:_MAX_SITES_SHOWN])) + (", …" if len(items) > _MAX_SITES_SHOWN else "")
 
@@ -231,7 +251,8 @@ def _summary(value: Any) -> Any:
     return getattr(value, "__name__", None) or str(value)[:120]
 
 
-def _check_signature(function: Any, name: str, arguments: str) -> None:
+def check_signature(function: Any, name: str, arguments: str) -> None:
+    """Raise unless `function`, the user's `name`, is a Python or Numba function that takes `arguments`."""
     if not inspect.isfunction(getattr(function, "py_func", function)):
         raise TypeError(f"{name} must be a function of ({arguments}), made with def, not {function!r}")
     try:
@@ -245,7 +266,9 @@ def _frozen(value: Any, name: str) -> Any:
     """A read-only copy of numbers, arrays and tuples of them, so that the caller's edits change no chain."""
     if isinstance(value, tuple):
         names = getattr(value, "_fields", None)
-        paths = [f"{name}.{field}" for field in names] if names else [f"{name}[{i}]" for i in range(len(value))]
+        paths = (
+            [f"{name}.{field}" for field in names] if names else [f"{name}[{i}]" for i in range(len(value))]
+        )
         members = list(map(_frozen, value, paths))
         return type(value)(*members) if names else tuple(members)
     if value is None or isinstance(value, int | float | np.number | np.bool_):
@@ -253,7 +276,9 @@ def _frozen(value: Any, name: str) -> Any:
     is_frozen = isinstance(value, np.ndarray) and not value.flags.writeable and value.flags.owndata
     array = value if is_frozen and value.flags.c_contiguous else _as_array(value)
     if array.dtype.kind not in "biufc":
-        raise TypeError(f"{name} must be a number, a rectangular array of numbers or a tuple, not {value!r:.60}")
+        raise TypeError(
+            f"{name} must be a number, a rectangular array of numbers or a tuple, not {value!r:.60}"
+        )
     array.flags.writeable = False
     return array if array.ndim else array[()]
 

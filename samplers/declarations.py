@@ -21,7 +21,9 @@ def probabilities(values: ArrayLike, name: str, labels: Sequence[Any] | None = N
     if vector.ndim != 1 or not len(vector):
         raise ValueError(f"{name} must be a non-empty vector of probabilities, not of shape {vector.shape}")
     for i in np.flatnonzero(~(vector >= 0) | np.isinf(vector))[:1]:
-        raise ValueError(f"{name} gives {int(i) if labels is None else labels[i]!r} the probability {vector[i]}")
+        raise ValueError(
+            f"{name} gives {int(i) if labels is None else labels[i]!r} the probability {vector[i]}"
+        )
     if abs(vector.sum() - 1) > 1e-6:
         raise ValueError(f"the probabilities of {name} sum to {vector.sum():.6g}, not to 1")
     return vector / vector.sum()
@@ -53,7 +55,9 @@ class Statistic:
     def table(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The values in the law, and their probabilities."""
         law: Any = self.law() if callable(self.law) else self.law
-        values, chances = (list(law), list(law.values())) if isinstance(law, Mapping) else (range(len(law)), law)
+        values, chances = (
+            (list(law), list(law.values())) if isinstance(law, Mapping) else (range(len(law)), law)
+        )
         if any(value != int(value) for value in values):
             raise ValueError(f"the law of {self.name} must be on whole numbers")
         return np.array(values, np.int64), probabilities(chances, f"the law of {self.name}", values)

@@ -65,16 +65,20 @@ def definition(function: Function) -> str:
     return place(code.co_filename, code.co_firstlineno)
 
 
-def compile_error(function: Function, error: Exception) -> CompileError:
+def compile_error(function: Function, refusal: str) -> CompileError:
     """The cause and the user's line, out of all that Numba says."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    text = re.sub(r"\x1b\[[0-9;]*m", "", refusal)
     tree = call_tree(function)
     own = {part.__code__.co_filename for part in tree if not part.__code__.co_filename.startswith(_LIBRARY)}
     files = own or {tree[0].__code__.co_filename}
     mentions = re.findall(r'File "(.+?)", line (\d+)| at (.+?) \((\d+)\)', text)
     lines = [(a or c, int(b or d)) for a, b, c, d in mentions]
-    lines = [(file, line) for name, line in lines for file in files if Path(name).resolve() == Path(file).resolve()]
-    where = place(*lines[0]) if lines else definition(next(f for f in tree if f.__code__.co_filename in files))
+    lines = [
+        (file, line) for name, line in lines for file in files if Path(name).resolve() == Path(file).resolve()
+    ]
+    where = (
+        place(*lines[0]) if lines else definition(next(f for f in tree if f.__code__.co_filename in files))
+    )
     return CompileError(f"{function.__name__} cannot be compiled: {_cause(text)}\n  at {where}")
 
 
@@ -90,7 +94,9 @@ def _cause(text: str) -> str:
     if call := re.search(r">>> ([^\n]*)", text):
         return f"Numba has no form of {call[1]}"
     lines = [line.strip() for line in text.splitlines()]
-    return next((line for line in lines if line and not line.startswith("Failed in")), "no reason given")[:300]
+    return next((line for line in lines if line and not line.startswith("Failed in")), "no reason given")[
+        :300
+    ]
 
 
 class Watched(np.ndarray):

@@ -66,12 +66,18 @@ class Evaluator:
             return self._on_plain(states)
 
     def _on_plain(self, states: Stored) -> NDArray[Any]:
-        kernel = self._kernel if self._tier == PLAIN else first_that_compiles(self.function, [PLAIN], self._build)[1]
+        kernel = (
+            self._kernel
+            if self._tier == PLAIN
+            else first_that_compiles(self.function, [PLAIN], self._build)[1]
+        )
         size, parts = max(1, _PLAIN_WORDS_AT_ONCE // self.layout.space.sites), []
         for first in range(0, max(1, len(states)), size):
             position = np.zeros(1, np.int64)
             try:
-                parts.append(self._apply(kernel, states[first : first + size].unpack().view(np.uint64), position))
+                parts.append(
+                    self._apply(kernel, states[first : first + size].unpack().view(np.uint64), position)
+                )
             except Exception as error:
                 raise self._explain(error, states[first + position[0]].unpack()) from None
         return np.concatenate(parts)
@@ -96,7 +102,9 @@ def log_weigher(chain: Chain, layout: Layout) -> Callable[[Stored], NDArray[np.f
     def weigh(states: Stored) -> NDArray[np.float64]:
         weights = evaluate(states).astype(np.float64, copy=False)
         if weights.shape != states.shape:
-            raise ValueError(f"the target must return one number, the log weight: {definition(evaluate.function)}")
+            raise ValueError(
+                f"the target must return one number, the log weight: {definition(evaluate.function)}"
+            )
         if not (weights < np.inf).all():
             bad = tuple(np.argwhere(~(weights < np.inf))[0])
             raise ValueError(

@@ -64,7 +64,7 @@ class Index:
             return
         slots, rows = 1 << (4 * len(rows) if len(rows) < 2**18 else 2 * len(rows)).bit_length(), _rows(rows)
         # Two of 10^7 long rows share a hash once in 300,000 lists.
-        for self._salt in range(4):  # noqa: B020
+        for self._salt in range(4):
             self._keys, self._cells = np.zeros(slots, uint64), np.full(slots, -1, np.int32)
             if _fill(rows, self._salt, self._keys, self._cells):
                 return

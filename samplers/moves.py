@@ -16,7 +16,7 @@ COINS_A_DRAW = 56
 
 
 class Neighbours(NamedTuple):
-    """A graph in the forms that the helpers below are fastest with. Build it with `neighbour_table`."""
+    """A graph in the forms that the helpers below are fastest with. Only `neighbour_table` may build one."""
 
     heads: NDArray[Any]  # every vertex's neighbours, one vertex after another
     spans: NDArray[np.int64]  # where they begin in `heads`, times 2^32, plus how many they are
@@ -68,6 +68,28 @@ def neighbour_sum(x: Any, table: Neighbours, v: int) -> int:
     for u in neighbours(table, v):
         total += x[u]
     return total
+
+
+def index_and_uniform(n: int, rng: Any) -> tuple[int, float]:
+    """A uniform integer below n < 2^32 and an independent uniform in [0, 1), for the price of one draw.
+
+    They are the whole and the fractional part of `n * rng.random()`, so the second has steps of n / 2^53.
+    """
+    index, rest = divmod(int(rng.random() * 2**53) * int(n), 2**53)
+    return index, rest / 2**53
+
+
+def changed_sites(x: Any, before: Any, sites: Any) -> int:
+    """List in `sites`, ascending, where `x` differs from `before`, its copy from earlier in this step.
+
+    Returns their number. It takes constant time if the step has written to `x` at most four times.
+    """
+    count = 0
+    for i in range(len(x)):
+        if x[i] != before[i]:
+            sites[count] = i
+            count += 1
+    return count
 
 
 def move_card(x: Any, source: int, destination: int) -> None:

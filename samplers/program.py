@@ -62,18 +62,34 @@ class Program:
         for other in [] if self.coupling else moves[1:]:
             move = drivers.on_same_numbers(move, other, sticky)
         kinds = types.UniTuple(binding.state_type(layout, tier, writable=True, sticky=sticky), self.copies)
-        parts = move, binding.settler(layout, tier), kinds, binding.data_type(chain.params, tier, sticky=sticky)
+        parts = (
+            move,
+            binding.settler(layout, tier),
+            kinds,
+            binding.data_type(chain.params, tier, sticky=sticky),
+        )
         if layout.packed:
             source = drivers.across_lanes(*parts, sticky)
         else:
             memory = binding.data_type((self._work,) * self.copies, tier, writable=True)
             source = drivers.one_by_one(*parts, memory, None if self.coupling else chain.cache, tier == PLAIN)
         words, numbers = np.empty((1, 1, 1), np.uint64), np.empty(2, np.int64)
-        return source, (words, words[0], numbers, words[None], numbers, self._arguments, self._new_works(), numbers)
+        return source, (
+            words,
+            words[0],
+            numbers,
+            words[None],
+            numbers,
+            self._arguments,
+            self._new_works(),
+            numbers,
+        )
 
     @cached_property
     def _plain_kernel(self) -> Function:
-        return self._kernel if self._is_plain else first_that_compiles(self._function, [PLAIN], self._build)[1]
+        return (
+            self._kernel if self._is_plain else first_that_compiles(self._function, [PLAIN], self._build)[1]
+        )
 
     def _call(
         self, kernel: Function, states: Stored, streams: Streams, gaps: NDArray[np.int64], position: Any
@@ -107,7 +123,9 @@ class Program:
             if done:
                 out, streams = self._call(kernel, states, streams, np.array([done]), position)
                 states = out[0]
-            raise self._explain(error, states[0].unpack(), streams[:, 0], int(numbers[j]), time + int(done)) from None
+            raise self._explain(
+                error, states[0].unpack(), streams[:, 0], int(numbers[j]), time + int(done)
+            ) from None
         return out.to(self.layout), streams
 
     def _replayer(self, states: NDArray[np.int64], stream: Streams) -> Callable[..., Any]:

@@ -23,6 +23,7 @@ from .spaces import whole_number
 from .storage import Stored
 from .streams import new_streams
 
+DEFAULT_BUDGET = 6e10  # units of work, each about a nanosecond on one core
 CALL_SECONDS = 0.02  # compiled code returns to Python about this often
 BATCH_BYTES = 2**21
 MAX_BATCH = 2**15
@@ -100,7 +101,11 @@ class Batch:
 
     def keep(self, wanted: NDArray[np.bool_]) -> None:
         """Go on with only some of the trajectories."""
-        self.states, self.numbers, self.streams = self.states[wanted], self.numbers[wanted], self.streams[:, wanted]
+        self.states, self.numbers, self.streams = (
+            self.states[wanted],
+            self.numbers[wanted],
+            self.streams[:, wanted],
+        )
 
 
 @dataclass
@@ -219,7 +224,9 @@ class Runner:
         self.seed = as_seed(rng)
         self.threads = None if threads is None else whole_number(threads, "threads", most=4096)
         if executor is not None and not isinstance(executor, Executor):
-            raise TypeError(f"executor must be a concurrent.futures.Executor, such as client.get_executor(), not {executor!r}")
+            raise TypeError(
+                f"executor must be a concurrent.futures.Executor, such as client.get_executor(), not {executor!r}"
+            )
         self.progress, self.executor = progress, executor
         self._seeds = np.random.SeedSequence(self.seed)
         self._began, self._steps = time.monotonic(), 0

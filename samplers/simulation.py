@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .chain import Chain, Function
+from .chain import Chain, Function, checked_chain
 from .declarations import Statistic, as_statistic
 from .evaluation import Evaluator
 from .memory import require_memory
@@ -18,14 +18,6 @@ from .storage import Stored
 from .streams import new_streams
 
 MAX_TIMES = 10**8
-
-
-def checked_chain(chain: Any) -> Chain:
-    """`chain`, or an error if it is something else."""
-    if not isinstance(chain, Chain):
-        hint = ": call it, or wrap a step as Chain(step, space)" if callable(chain) else ""
-        raise TypeError(f"expected a Chain, not {chain!r:.60}{hint}")
-    return chain
 
 
 def checked_times(times: Any) -> NDArray[np.int64]:
@@ -48,7 +40,9 @@ def collect(
     """`read(states[t, j, copy])` for `count` trajectories at ascending `times`, as an array `[j, t, …]`."""
     times = np.asarray(times)
     first = starts[0] if isinstance(starts, tuple) else starts
-    example = first.place(np.zeros(1, np.int64), new_streams(np.zeros(3, np.uint64), 0, 1))[0].to(program.layout)
+    example = first.place(np.zeros(1, np.int64), new_streams(np.zeros(3, np.uint64), 0, 1))[0].to(
+        program.layout
+    )
     like = read(Stored(program.layout, np.tile(example.words, (1, 1, program.copies, 1))))
     what = f"keeping {count:,} trajectories" + (f" at {len(times):,} times" if len(times) > 1 else "")
     way_out = "ask for fewer, pass a narrower dtype, or record a statistic instead of whole states"
@@ -67,7 +61,9 @@ def collect(
 def _unpacker(chain: Chain, dtype: DTypeLike) -> Callable[[Stored], NDArray[Any]]:
     dtype = np.dtype(dtype)
     if dtype.kind not in "iub" or chain.space.values - 1 > (1 if dtype.kind == "b" else np.iinfo(dtype).max):
-        raise ValueError(f"dtype {dtype} cannot hold the values of {chain.space}, 0 to {chain.space.values - 1}")
+        raise ValueError(
+            f"dtype {dtype} cannot hold the values of {chain.space}, 0 to {chain.space.values - 1}"
+        )
     return lambda states: states[:, :, 0].unpack(dtype)
 
 

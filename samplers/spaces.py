@@ -26,6 +26,16 @@ def whole_number(value: Any, name: str, least: int = 1, most: int = MAX_VALUES) 
     return operator.index(value)
 
 
+def real_number(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> float:
+    """`value` as a finite float, or an error that names it."""
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (math.isfinite(value) and least <= value <= most):
+        limit = f"at least {least}" if value < least else f"at most {most}" if value > most else "finite"
+        raise ValueError(f"{name} must be {limit}, not {value}")
+    return float(value)
+
+
 def _whole_numbers(values: ArrayLike, name: str, least: int) -> NDArray[np.int64]:
     array = np.asarray(values)
     if array.ndim != 1 or not len(array):
@@ -91,7 +101,9 @@ class Space:
     def states(self) -> NDArray[np.int64]:
         """Every state, one a row, in lexicographic order."""
         if not self.at_most(MAX_LISTED_ENTRIES // self.sites):
-            raise ValueError(f"{self} has about 10^{self.log_size / math.log(10):.0f} states, too many to list")
+            raise ValueError(
+                f"{self} has about 10^{self.log_size / math.log(10):.0f} states, too many to list"
+            )
         rows = np.empty((1, 0), np.int64)
         for site in range(self.sites):
             allowed = np.ones((len(rows), self.sizes[site]), bool)
@@ -145,7 +157,9 @@ class Product(Space):
             n, q = whole_number(n, "n", most=MAX_SITES), whole_number(q, "q")
             super().__init__(np.full(n, q), None, f"Product({n}, {q})")
         elif np.ndim(n) == 0:
-            raise TypeError(f"Product({n!r}) lacks the number of values: write Product(n, q) or Product(sizes)")
+            raise TypeError(
+                f"Product({n!r}) lacks the number of values: write Product(n, q) or Product(sizes)"
+            )
         else:
             sizes = _whole_numbers(n, "sizes", 1)
             super().__init__(sizes, None, f"Product({_short_list(sizes)})")

@@ -95,7 +95,9 @@ class Drawn:
         blank = self._blank.place(numbers, streams)[0][:, None]
         out, streams = self._program.advance(blank, streams, np.ones(1, np.int64), numbers, 0)
         for j in np.flatnonzero(self._weigh(out[0, :, 0]) == -np.inf)[:1]:
-            self._chain.state(out[0, j, 0].unpack(), f"the state that {self._program.chain.step.__name__} drew")
+            self._chain.state(
+                out[0, j, 0].unpack(), f"the state that {self._program.chain.step.__name__} drew"
+            )
         return out[0, :, 0], streams
 
 
@@ -122,13 +124,19 @@ def target_start(chain: Chain) -> Start | None:
     if callable(chain.sampler):
         return Drawn(chain, chain.sampler, chain.params)
     support = list_support(chain) if chain.target is not None else None
-    return None if support is None or support.probabilities is None else Weighted(support.states, support.probabilities)
+    return (
+        None
+        if support is None or support.probabilities is None
+        else Weighted(support.states, support.probabilities)
+    )
 
 
 def resolve_start(chain: Chain, start: Any) -> Start:
     """A state, a label, a `Distribution`, or None or "default" for the chain's own start, ready to run."""
     if not isinstance(start, Distribution):
-        is_default = start is None or (isinstance(start, str) and start == "default" and not chain.is_label(start))
+        is_default = start is None or (
+            isinstance(start, str) and start == "default" and not chain.is_label(start)
+        )
         return Fixed.at(chain, chain.default_start if is_default else chain.state(start))
     if callable(start.source):
         return Drawn(chain, start.source, chain.params)
@@ -136,9 +144,15 @@ def resolve_start(chain: Chain, start: Any) -> Start:
         return _named_start(chain, start.source)
     chances, layout = start.probabilities, Layout.compact(chain.space)
     if start.source is None and not (chain.space.at_most(len(chances)) and chain.space.size == len(chances)):
-        raise ValueError(f"the Distribution has {len(chances)} probabilities, not one for each state of {chain.space}")
+        raise ValueError(
+            f"the Distribution has {len(chances)} probabilities, not one for each state of {chain.space}"
+        )
     role = "a state of the Distribution"
-    rows = chain.space.states() if start.source is None else [chain.in_space(state, role) for state in start.source]
+    rows = (
+        chain.space.states()
+        if start.source is None
+        else [chain.in_space(state, role) for state in start.source]
+    )
     weighted = Weighted(layout.store(rows), chances)
     for j in np.flatnonzero(log_weights(chain, weighted.states) == -np.inf)[:1]:
         chain.state(weighted.states[j].unpack(), role)
@@ -149,7 +163,9 @@ def _named_start(chain: Chain, name: str) -> Start:
     if name == "target":
         if start := target_start(chain):
             return start
-        raise ValueError(f"the target of {chain} cannot be drawn directly: declare a sampler, or see exact_samples")
+        raise ValueError(
+            f"the target of {chain} cannot be drawn directly: declare a sampler, or see exact_samples"
+        )
     narrowed = callable(chain.target) or chain.support is not None
     if narrowed and (support := list_support(chain)):
         return Weighted(support.states, np.full(len(support), 1 / len(support)))

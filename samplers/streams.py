@@ -131,7 +131,9 @@ def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
     if is_given(size):
         return many
     if is_given(high):
-        return lambda rng, low, high=None, size=None: np.int64(low) + _below(rng, np.int64(high) - np.int64(low))
+        return lambda rng, low, high=None, size=None: (
+            np.int64(low) + _below(rng, np.int64(high) - np.int64(low))
+        )
     return lambda rng, low, high=None, size=None: _below(rng, np.int64(low))
 
 
@@ -143,7 +145,9 @@ def _random(rng: Any, size: Any = None) -> Any:
             out.flat[i] = rng.random()
         return out
 
-    return many if is_given(size) else lambda rng, size=None: np.int64(next_word(rng) >> uint64(11)) * 2.0**-53
+    return (
+        many if is_given(size) else lambda rng, size=None: np.int64(next_word(rng) >> uint64(11)) * 2.0**-53
+    )
 
 
 def _draws(function: Callable[..., Any]) -> None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .chain import Chain
 from .compiler import binding
-from .compiler.binding import PLAIN, TIERS, Tier, borrow
+from .compiler.binding import FIRST_STATE, PLAIN, TIERS, Tier, borrow
 from .compiler.bits import stack_words
 from .compiler.source import Function, fingerprint
 from .compiler.tiers import first_that_compiles
@@ -58,6 +58,17 @@ def list_support(chain: Chain, limit: int = MAX_STATES) -> Support | None:
     return chain.memo[key]
 
 
+def first_allowed(chain: Chain, tries: int) -> NDArray[np.int64] | Literal["none", "unknown"]:
+    """The first state that `chain.support` allows; "unknown" if that many `tries` find none, with more to try."""
+    layout = Layout.compact(chain.space)
+    for call, (found, out) in enumerate(_Search(chain, layout, chain.support).calls(1)):
+        if found:
+            return Stored(layout, out[0]).unpack()
+        if call * _TRIES_A_CALL > tries:
+            return "unknown"
+    return "none"
+
+
 def _listed(chain: Chain, limit: int) -> Support | None:
     layout = Layout.compact(chain.space)
     limit = min(limit, max(limit, MAX_STATES) * MAX_BYTES_A_STATE // (8 * layout.words), 2**31 - 1)
@@ -78,7 +89,9 @@ def _listed(chain: Chain, limit: int) -> Support | None:
         raise ValueError(f"the target of {chain} gives every state the weight 0")
     weight = np.concatenate(weights)
     weight = np.exp(weight - weight.max())
-    return Support(Stored(layout, np.concatenate(states)), None if chain.target is None else weight / weight.sum())
+    return Support(
+        Stored(layout, np.concatenate(states)), None if chain.target is None else weight / weight.sum()
+    )
 
 
 def _candidates(chain: Chain, layout: Layout, limit: int) -> Iterator[Stored] | None:
@@ -106,7 +119,7 @@ def _backtracking(allowed: Function, tables: Any) -> Function:
     """A depth-first search that can be resumed. It returns its new depth, -1 at the end, and the states found."""
 
     def search(x: Any, depth: int, sizes: Any, left: Any, bits: int, row: Any, out: Any, params: Any) -> Any:
-        data, found, is_multiset = borrow(params, tables, stack_words(binding.FIRST_STATE)), 0, len(left) > 0
+        data, found, is_multiset = borrow(params, tables, stack_words(FIRST_STATE)), 0, len(left) > 0
         for _ in range(_TRIES_A_CALL):
             if is_multiset and x[depth] >= 0:
                 left[x[depth]] += 1
@@ -147,11 +160,21 @@ class _Search:
 
         def build(tier: Tier) -> tuple[Function, tuple[Any, ...]]:
             x, out = np.zeros(1, np.int64), np.zeros((1, 1), np.uint64)
-            return _backtracking(allowed, binding.data_type(params, tier)), (x, 0, x, x, 0, out[0], out, self.params)
+            return _backtracking(allowed, binding.data_type(params, tier)), (
+                x,
+                0,
+                x,
+                x,
+                0,
+                out[0],
+                out,
+                self.params,
+            )
 
         self.kernel = first_that_compiles(allowed, [TIERS[0], PLAIN], build)[1]
 
-    def _calls(self, rows: int) -> Iterator[tuple[int, NDArray[np.uint64]]]:
+    def calls(self, rows: int) -> Iterator[tuple[int, NDArray[np.uint64]]]:
+        """Each short stretch of the search: how many states it found, and up to `rows` of them."""
         space, layout, depth = self.layout.space, self.layout, 0
         x, row = np.full(space.sites, -1), np.zeros(layout.words, np.uint64)
         left = np.zeros(0, np.int64) if space.counts is None else space.counts.copy()
@@ -161,12 +184,14 @@ class _Search:
                 depth, found = self.kernel(x, depth, space.sizes, left, layout.bits, row, out, self.params)
             except Exception as error:
                 cause = str(error) or "an index is out of range"
-                raise StepError(f"support failed on {x[x >= 0]}: {cause}\n  in {definition(self.allowed)}") from None
+                raise StepError(
+                    f"support failed on {x[x >= 0]}: {cause}\n  in {definition(self.allowed)}"
+                ) from None
             yield found, out
 
     def ends_within(self, states: int, tries: int) -> bool:
         """Whether the search finds at most `states` states, in at most `tries` tries."""
-        for call, (found, _) in enumerate(self._calls(0)):
+        for call, (found, _) in enumerate(self.calls(0)):
             states -= found
             if states < 0 or call * _TRIES_A_CALL > tries:
                 return False
@@ -174,5 +199,5 @@ class _Search:
 
     def chunks(self) -> Iterator[Stored]:
         """All the states."""
-        for found, out in self._calls(max(1, 2**18 // self.layout.words)):
+        for found, out in self.calls(max(1, 2**18 // self.layout.words)):
             yield Stored(self.layout, out[:found])

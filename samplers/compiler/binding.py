@@ -7,18 +7,19 @@ import numba
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.extending import overload, overload_method
+from numba.extending import lower_builtin, overload, overload_method, type_callable
 from numba.np.arrayobj import populate_array
 
 from ..storage import Layout
 from .bits import I64, address, intrinsic, popcount, shifted
 from .jit import INLINE
+from .lookups import CAPACITIES, capacity_for
 from .rng import FAULT, STREAM_FRAME, compiled, is_integer
 from .source import primitive
-from .views import WORDS, Access, Fault, Form, View
+from .views import RECORD_WORDS, WORDS, Access, Fault, Form, View
 
-CHECKSUM = STREAM_FRAME  # a kernel's frame is a stream's, then this word, then the packed states
-FIRST_STATE = CHECKSUM + 1
+RECORD = STREAM_FRAME  # a kernel's frame is a stream's, then the record of writes, then the packed states
+FIRST_STATE = RECORD + RECORD_WORDS
 MAX_CONSTANT_WIDTH = 8  # loops over table rows this short are unrolled
 
 
@@ -46,7 +47,7 @@ def state_type(layout: Layout, tier: Tier, writable: bool, sticky: bool = False)
         form = replace(form, rule="multiset", short=layout.is_short_deck)
     else:
         form = replace(form, rule="same_limit" if space.sizes.min() == space.values else "own_limits")
-    return View(replace(form, writable=writable, sticky=sticky))
+    return View(replace(form, writable=writable, sticky=sticky, binary=space.values == 2))
 
 
 def limits_of(layout: Layout) -> np.ndarray:
@@ -68,12 +69,22 @@ def data_type(value: Any, tier: Tier, writable: bool = False, sticky: bool = Fal
     if not tier.table_views:
         return types.Array(dtype, value.ndim, "C", readonly=not writable)
     width = value.shape[-1] if value.ndim > 1 and value.shape[-1] <= MAX_CONSTANT_WIDTH else None
-    return View(Form(dtype, value.ndim, width, writable=writable, sticky=sticky))
+    capacity = capacity_for(value.size) if sticky and value.dtype.kind in "iuf" else None
+    return View(Form(dtype, value.ndim, width, writable=writable, sticky=sticky, capacity=capacity))
+
+
+def has_lookups(kind: Any) -> bool:
+    """Whether a type from `data_type` holds a table that is read through `lookups`."""
+    if isinstance(kind, types.BaseTuple):
+        return any(map(has_lookups, kind))  # pyright: ignore[reportArgumentType]
+    return isinstance(kind, View) and kind.form.capacity is not None
 
 
 def unnamed(value: Any) -> Any:
     """`value` as a kernel's argument: with plain tuples, so that cached code refers to no class of the user's."""
     if isinstance(value, np.ndarray):
+        if value.size < max(CAPACITIES):
+            value = np.resize(value, max(CAPACITIES))[: value.size].reshape(value.shape)
         value = value.view()
         value.flags.writeable = False  # one signature, whether or not it came through a pickle
     return tuple(map(unnamed, value)) if isinstance(value, tuple) else value
@@ -100,7 +111,7 @@ def _array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]
 def _view_at(context: Any, builder: Any, kind: View, data: Any, shape: list[Any], frame: Any) -> Any:
     view = Access(context, builder, kind).fields
     view.data, view.shape = builder.bitcast(data, view.data.type), cgutils.pack_array(builder, shape)
-    view.fault, view.checksum = builder.gep(frame, [I64(FAULT)]), builder.gep(frame, [I64(CHECKSUM)])
+    view.fault, view.writes = builder.gep(frame, [I64(FAULT)]), builder.gep(frame, [I64(RECORD)])
     return view
 
 
@@ -151,6 +162,18 @@ def states_at(_: Any, kinds: Any, data: Any, words: Any, limits: Any, frame: Any
 
 
 @intrinsic
+def begin_step(_: Any, frame: Any) -> Any:
+    """Clear the fault flag and the record of writes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for word in range(FAULT, FIRST_STATE):
+            builder.store(I64(0), builder.gep(args[0], [I64(word)]))
+        return context.get_dummy_value()
+
+    return types.none(frame), emit
+
+
+@intrinsic
 def _settle_views(_: Any, states: Any, limits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         for kind, state in zip(states, cgutils.unpack_tuple(builder, args[0]), strict=True):
@@ -194,15 +217,26 @@ def _settle_arrangement(states: Any, limits: Any) -> None:
             raise Fault
 
 
-@intrinsic
-def no_result(_: Any, result: Any) -> Any:
-    """Refuse to compile unless `result` is None."""
-    if result != types.none:
-        raise TypingError(RETURNS_A_VALUE)
-    return types.none(result), lambda context, *_: context.get_dummy_value()
+def no_result(result: Any) -> None:
+    """Wraps a call to a step: compiled, it refuses one that returns a value."""
 
 
-RETURNS_A_VALUE = "it returns a value, but must change x in place and return nothing"
+primitive(no_result)
+
+
+@lower_builtin(no_result, types.Any)
+def _no_code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_dummy_value()
+
+
+@type_callable(no_result)
+def _only_none(context: Any) -> Any:
+    def typer(result: Any) -> Any:
+        if result != types.none:
+            raise TypingError("it returns a value, but must change x in place and return nothing")
+        return types.none
+
+    return typer
 
 
 @intrinsic
@@ -265,7 +299,9 @@ def _reshape(view: Any, rows: Any, columns: Any = None) -> Any:
 @intrinsic
 def packed_word(_: Any, x: Any) -> Any:
     """A pointer to the word that holds a packed state."""
-    return WORDS(x), lambda context, builder, signature, args: Access(context, builder, x, args[0]).fields.data
+    return WORDS(
+        x
+    ), lambda context, builder, signature, args: Access(context, builder, x, args[0]).fields.data
 
 
 def packed_bits(x: Any) -> int | None:

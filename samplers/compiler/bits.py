@@ -1,9 +1,11 @@
 """Machine operations that Python has no spelling for."""
 
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic as _numba_intrinsic
 
 I64 = ir.IntType(64)
@@ -11,6 +13,17 @@ LOW_HALF = I64(0xFFFFFFFF)
 
 # Typed as Any: Numba supplies an intrinsic's first argument, which a type checker cannot know.
 intrinsic: Any = _numba_intrinsic
+
+
+@cache
+def has_feature(name: str) -> bool:
+    """Whether code is compiled for a processor with this feature, such as "avx512f"."""
+    return f"+{name}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def add_attributes(function: Any, *attributes: str) -> None:
+    """Give an LLVM function attributes, which llvmlite's own list of them may lack."""
+    set.update(function.attributes, attributes)
 
 
 def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -45,7 +58,34 @@ def address(_: Any, array: Any) -> Any:
 @intrinsic
 def shifted(_: Any, pointer: Any, count: Any) -> Any:
     """`pointer` moved on by `count` items."""
-    return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(args[0], args[1:])
+    return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(
+        args[0], args[1:]
+    )
+
+
+@intrinsic
+def copy_words(_: Any, target: Any, source: Any, count: Any) -> Any:
+    """Copy `count` words between two places that do not overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cgutils.raw_memcpy(builder, *args, itemsize=8)
+        return context.get_dummy_value()
+
+    return types.none(target, source, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def copy_spaced(_: Any, target: Any, target_gap: Any, source: Any, source_gap: Any, count: Any) -> Any:
+    """`target[k * target_gap] = source[k * source_gap]` for k below `count`, a constant, without a loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for k in range(count.literal_value):
+            word = builder.load(builder.gep(args[2], [builder.mul(args[3], I64(k))]))
+            builder.store(word, builder.gep(args[0], [builder.mul(args[1], I64(k))]))
+        return context.get_dummy_value()
+
+    signature = types.none(target, types.int64, source, types.int64, count)
+    return (signature, emit) if isinstance(count, types.IntegerLiteral) else None
 
 
 @intrinsic

@@ -8,12 +8,14 @@ next g. They update `streams[:, j]`, and raise if a check fails.
 
 from typing import Any
 
-from .binding import CHECKSUM, FIRST_STATE, borrow, no_result, put_all, states_at
-from .bits import address, shifted, stack_words
+from ..storage import SHORT_ROW
+from .binding import FIRST_STATE, begin_step, borrow, has_lookups, no_result, put_all, states_at
+from .bits import address, copy_spaced, copy_words, shifted, stack_words
 from .jit import spliced
+from .lookups import prefer_wide_vectors, with_lookups
 from .rng import FAULT, STREAM_FRAME, STREAM_WORDS, stream_at, words
 from .source import Function
-from .views import Fault
+from .views import Fault, View
 
 LANES = 64
 
@@ -44,14 +46,12 @@ def on_same_numbers(first: Function, second: Function, sticky: bool) -> Function
 
     def move(states: Any, params: Any, rng: Any, works: Any) -> None:
         own, twin = words(rng), stack_words(STREAM_FRAME)
-        for k in range(STREAM_FRAME):
-            twin[k] = own[k]
+        copy_spaced(twin, 1, own, 1, STREAM_FRAME)
         first(states, params, rng, works)
         second(states, params, stream_at(twin, sticky), works)
         own[FAULT] |= twin[FAULT]
         if twin[STREAM_WORDS - 1] > own[STREAM_WORDS - 1]:  # the last word counts the draws
-            for k in range(STREAM_WORDS):
-                own[k] = twin[k]
+            copy_spaced(own, 1, twin, 1, STREAM_WORDS)
 
     return move
 
@@ -64,45 +64,41 @@ def across_lanes(move: Function, settle: Any, kinds: Any, tables: Any, sticky: b
     def advance(
         starts: Any, streams: Any, gaps: Any, out: Any, limits: Any, params: Any, works: Any, position: Any
     ) -> None:
+        prefer_wide_vectors()
         # On the stack, where LLVM can see that no table overlaps them.
         frame, lanes = stack_words(frame_size), stack_words(lanes_size)
         packed = shifted(lanes, STREAM_WORDS * LANES)
         rng, data = stream_at(frame, sticky), borrow(params, tables, frame)
         states = states_at(kinds, shifted(frame, FIRST_STATE), 1, address(limits), frame)
-        total, source, stream = len(starts), address(starts), address(streams)
+        total, held = len(starts), shifted(frame, FIRST_STATE)
         for first in range(0, total, LANES):
-            count = min(LANES, total - first)
+            count, stream = min(LANES, total - first), shifted(address(streams), first)
             for lane in range(count):
-                for k in range(STREAM_WORDS):
-                    lanes[k * LANES + lane] = stream[k * total + first + lane]
-                for c in range(copies):
-                    packed[c * LANES + lane] = source[(first + lane) * copies + c]
+                copy_spaced(shifted(lanes, lane), LANES, shifted(stream, lane), total, STREAM_WORDS)
+                copy_spaced(
+                    shifted(packed, lane), LANES, shifted(address(starts), (first + lane) * copies), 1, copies
+                )
             for g in range(len(gaps)):
                 for _ in range(address(gaps)[g]):
-                    frame[FAULT] = 0
+                    faulty = False
                     for lane in range(count):
-                        for k in range(STREAM_WORDS):
-                            frame[k] = lanes[k * LANES + lane]
-                        for c in range(copies):
-                            frame[FIRST_STATE + c] = packed[c * LANES + lane]
-                        frame[CHECKSUM] = 0
+                        copy_spaced(frame, 1, shifted(lanes, lane), LANES, STREAM_WORDS)
+                        copy_spaced(held, 1, shifted(packed, lane), LANES, copies)
+                        begin_step(frame)
                         move(states, data, rng, None)
                         settle(states, None)
-                        for k in range(STREAM_WORDS):
-                            lanes[k * LANES + lane] = frame[k]
-                        for c in range(copies):
-                            packed[c * LANES + lane] = frame[FIRST_STATE + c]
-                    if frame[FAULT]:
+                        faulty |= frame[FAULT] != 0
+                        copy_spaced(shifted(lanes, lane), LANES, frame, 1, STREAM_WORDS)
+                        copy_spaced(shifted(packed, lane), LANES, held, 1, copies)
+                    if faulty:
                         raise Fault
                 target = shifted(address(out), (g * total + first) * copies)
                 for lane in range(count):
-                    for c in range(copies):
-                        target[lane * copies + c] = packed[c * LANES + lane]
+                    copy_spaced(shifted(target, lane * copies), 1, shifted(packed, lane), LANES, copies)
             for lane in range(count):
-                for k in range(STREAM_WORDS):
-                    stream[k * total + first + lane] = lanes[k * LANES + lane]
+                copy_spaced(shifted(stream, lane), total, shifted(lanes, lane), LANES, STREAM_WORDS)
 
-    return advance
+    return with_lookups(advance) if has_lookups(tables) else advance
 
 
 def one_by_one(
@@ -113,6 +109,7 @@ def one_by_one(
     With `counting`, `position` holds the trajectory being run and the number of moves that it has begun.
     """
     copies = len(kinds)
+    deck_words = copies * SHORT_ROW // 8 if isinstance(kinds[0], View) and kinds[0].form.short else 0
 
     def build_caches(states: Any, params: Any, works: Any) -> None:
         for c in range(copies):
@@ -123,29 +120,30 @@ def one_by_one(
     def advance(
         starts: Any, streams: Any, gaps: Any, out: Any, limits: Any, params: Any, works: Any, position: Any
     ) -> None:
-        frame = stack_words(FIRST_STATE)
+        frame, decks = stack_words(FIRST_STATE), stack_words(deck_words)
         rng, data, work = stream_at(frame, False), borrow(params, tables, frame), borrow(works, memory, frame)
         total, width, stream, at = len(starts), starts.shape[2], address(streams), address(position)
         for j in range(total):
             at[0], at[1] = j, 0
-            for k in range(STREAM_WORDS):
-                frame[k] = stream[k * total + j]
+            copy_spaced(frame, 1, shifted(stream, j), total, STREAM_WORDS)
             source = shifted(address(starts), j * copies * width)
             for g in range(len(gaps)):
                 target = shifted(address(out), (g * total + j) * copies * width)
-                for k in range(copies * width):
-                    target[k] = source[k]
-                source, states = target, states_at(kinds, target, width, address(limits), frame)
+                # On the stack, a short deck can stay in a vector register.
+                place = decks if deck_words else target
+                copy_words(place, source, deck_words or copies * width)
+                states = states_at(kinds, place, deck_words // copies or width, address(limits), frame)
                 if g == 0:
                     prepare(states, data, work)
                 for _ in range(address(gaps)[g]):
                     if counting:
                         at[1] += 1
-                    frame[CHECKSUM] = 0
+                    begin_step(frame)
                     move(states, data, rng, work)
                     settle(states, address(limits))
-            for k in range(STREAM_WORDS):
-                stream[k * total + j] = frame[k]
+                copy_words(target, decks, deck_words)
+                source = target
+            copy_spaced(shifted(stream, j), total, frame, 1, STREAM_WORDS)
 
     return advance
 

@@ -1,30 +1,31 @@
 """The compiled forms of the helpers in `moves`, chosen by how the state and the graph are stored."""
 
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.registry import cpu_target
 from numba.extending import overload
 from numpy import uint64
 
 from .. import moves
-from ..moves import COINS_A_DRAW, degree
+from ..moves import COINS_A_DRAW, degree, neighbours
 from ..storage import SHORT_ROW
 from ..streams import next_word
 from .binding import packed_bits, packed_word
-from .bits import I64, call_llvm, intrinsic, popcount
+from .bits import I64, call_llvm, has_feature, high_product, high_product_32, intrinsic, popcount
 from .jit import INLINE
-from .rng import compiled
+from .rng import compiled, is_sticky, require
 from .source import Function, primitive
-from .views import Access, View
+from .views import LAST_SITES, REMEMBERED, WORDS, WRITE_COUNT, Access, View
 
 BYTE = ir.IntType(8)
 DECK = ir.VectorType(BYTE, SHORT_ROW)
 CARD_MASK = ir.VectorType(ir.IntType(1), SHORT_ROW)
+PERMUTE_BYTES = "llvm.x86.avx512.permvar.qi.512"
 
 
 def _faster(helper: Function) -> Callable[[Function], None]:
@@ -33,7 +34,9 @@ def _faster(helper: Function) -> Callable[[Function], None]:
     def register(choose: Function) -> None:
         primitive(helper)
         options = {**INLINE, "boundscheck": True}
-        overload(helper, strict=False, jit_options=options)(wraps(choose)(lambda *args: choose(*args) or helper))
+        overload(helper, strict=False, jit_options=options)(
+            wraps(choose)(lambda *args: choose(*args) or helper)
+        )
 
     return register
 
@@ -74,18 +77,39 @@ def _random_neighbour(table: Any, v: Any, rng: Any) -> Any:
 @_faster(moves.neighbour_sum)
 def _neighbour_sum(x: Any, table: Any, v: Any) -> Any:
     def masked(x: Any, table: Any, v: Any) -> Any:
-        _require(x, len(table.masks) <= len(x))
+        _require(x, len(table.masks) == len(x))
         return popcount(packed_word(x)[0] & table.masks[v])
 
-    def padded(x: Any, table: Any, v: Any) -> Any:
-        total = (degree(table, v) - table.padded.shape[1]) * x[v]
-        for u in table.padded[v]:
-            total += x[u]
-        return total
+    def listed(x: Any, table: Any, v: Any) -> Any:
+        return _sum_over(x, table, neighbours(table, v))
 
+    def padded(x: Any, table: Any, v: Any) -> Any:
+        return _sum_over(x, table, table.padded[v]) + (degree(table, v) - table.padded.shape[1]) * x[v]
+
+    if not isinstance(x, View) or x.form.rule == "free" or x.form.ndim > 1:
+        return None
     if packed_bits(x) == 1 and _has(table, "masks"):
         return masked
-    return padded if _has(table, "padded") else None
+    return padded if _has(table, "padded") else listed
+
+
+@compiled
+def _sum_over(x: Any, table: Any, vertices: Any) -> Any:
+    # One check for all: `neighbour_table` lists only its own vertices.
+    _require(x, len(table.spans) == len(x))
+    total = 0
+    for u in vertices:
+        total += _unchecked(x, u)
+    return total
+
+
+@intrinsic
+def _unchecked(_: Any, x: Any, site: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        access = Access(context, builder, x, args[0])
+        return access.read(builder.add(access.fields.offset, args[1]))
+
+    return types.int64(x, types.int64), emit
 
 
 @intrinsic
@@ -95,6 +119,58 @@ def _require(_: Any, x: Any, ok: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(x, types.boolean), emit
+
+
+@_faster(moves.index_and_uniform)
+def _index_and_uniform(n: Any, rng: Any) -> Any:
+    def one_product(n: Any, rng: Any) -> Any:
+        require(rng, uint64(n - 1) < uint64(0xFFFFFFFF))
+        word = next_word(rng) & ~uint64(0x7FF)
+        index = high_product_32(word, n) if is_sticky(rng) else high_product(word, n)
+        return index, np.int64(word * uint64(n) >> uint64(11)) * 2.0**-53
+
+    return one_product
+
+
+@_faster(moves.changed_sites)
+def _changed_sites(x: Any, before: Any, sites: Any) -> Any:
+    def from_record(x: Any, before: Any, sites: Any) -> Any:
+        record, count, site = _record(x), 0, -1
+        if record[WRITE_COUNT] > REMEMBERED:
+            return _scan_changes(x, before, sites)
+        for _ in range(record[WRITE_COUNT]):
+            following = len(x)
+            for k in range(LAST_SITES, LAST_SITES + REMEMBERED):
+                is_next = k - LAST_SITES < record[WRITE_COUNT] and site < np.int64(record[k]) < following
+                following = np.int64(record[k]) if is_next else following
+            site = following
+            if site < len(x) and x[site] != before[site]:
+                sites[count] = site
+                count += 1
+        return count
+
+    return (
+        from_record
+        if isinstance(x, View) and x.form.whole and x.form.writable and x.form.rule != "free"
+        else None
+    )
+
+
+_scan_changes = compiled(FunctionType(moves.changed_sites.__code__, vars(moves)))
+
+
+@intrinsic
+def _record(_: Any, x: Any) -> Any:
+    return WORDS(x), lambda context, builder, signature, args: Access(context, builder, x, args[0]).record(0)
+
+
+@intrinsic
+def _note_reordering(_: Any, x: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        Access(context, builder, x, args[0]).note_write(None)
+        return context.get_dummy_value()
+
+    return types.none(x), emit
 
 
 def _deck_form(x: Any) -> Any:
@@ -113,6 +189,7 @@ def _move_card(x: Any, source: Any, destination: Any) -> Any:
 
     def in_word(x: Any, source: Any, destination: Any) -> None:
         _require(x, max(uint64(source), uint64(destination)) < uint64(len(x)))
+        _note_reordering(x)
         word, out, back = packed_word(x), uint64(source * bits & 63), uint64(destination * bits & 63)
         card, above = (word[0] >> out) & card_mask, (uint64(1) << out) - uint64(1)
         rest = (word[0] & above) | ((word[0] >> uint64(bits)) & ~above)
@@ -121,6 +198,7 @@ def _move_card(x: Any, source: Any, destination: Any) -> Any:
 
     def in_row(x: Any, source: Any, destination: Any) -> None:
         _require(x, max(uint64(source), uint64(destination)) < uint64(len(x)))
+        _note_reordering(x)
         _rotate_row(x, source, destination)
 
     return in_word if form.bits else in_row
@@ -132,7 +210,9 @@ def _spread(builder: Any, byte: Any) -> Any:
 
 
 def _pick(builder: Any, deck: Any, positions: list[int]) -> Any:
-    return builder.shuffle_vector(deck, deck, ir.Constant(ir.VectorType(ir.IntType(32), SHORT_ROW), positions))
+    return builder.shuffle_vector(
+        deck, deck, ir.Constant(ir.VectorType(ir.IntType(32), SHORT_ROW), positions)
+    )
 
 
 @intrinsic
@@ -141,14 +221,22 @@ def _rotate_row(_: Any, x: Any, source: Any, destination: Any) -> Any:
         data = Access(context, builder, x, args[0]).fields.data
         row = builder.bitcast(data, DECK.as_pointer())
         deck, places = builder.load(row, align=8), ir.Constant(DECK, list(range(SHORT_ROW)))
-        card = _spread(builder, builder.extract_element(deck, args[1]))
         out, back = (_spread(builder, builder.trunc(position, BYTE)) for position in args[1:])
-        moved = deck
-        for shift, begin, end in (1, out, back), (-1, back, out):
-            passed = builder.icmp_unsigned(">=", places, begin), builder.icmp_unsigned("<=", places, end)
-            slid = _pick(builder, deck, [(i + shift) % SHORT_ROW for i in range(SHORT_ROW)])
-            moved = builder.select(builder.and_(*passed), slid, moved)
-        builder.store(builder.select(builder.icmp_unsigned("==", places, back), card, moved), row, align=8)
+        # Where bytes can be permuted, the positions move instead, and the deck waits for one instruction only.
+        by_position = has_feature("avx512vbmi")
+        cards = places if by_position else deck
+        card = out if by_position else _spread(builder, builder.extract_element(deck, args[1]))
+        up, down = (
+            _pick(builder, cards, [(i + shift) % SHORT_ROW for i in range(SHORT_ROW)]) for shift in (1, -1)
+        )
+        slid = builder.select(builder.icmp_unsigned("<=", args[1], args[2]), up, down)
+        before_both = builder.and_(*(builder.icmp_unsigned("<", places, end) for end in (out, back)))
+        after_both = builder.and_(*(builder.icmp_unsigned(">", places, end) for end in (out, back)))
+        moved = builder.select(builder.or_(before_both, after_both), cards, slid)
+        moved = builder.select(builder.icmp_unsigned("==", places, back), card, moved)
+        builder.store(
+            call_llvm(builder, PERMUTE_BYTES, DECK, deck, moved) if by_position else moved, row, align=8
+        )
         return context.get_dummy_value()
 
     def in_memory(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -165,11 +253,6 @@ def _rotate_row(_: Any, x: Any, source: Any, destination: Any) -> Any:
     return types.none(x, types.int64, types.int64), in_register if x.form.short else in_memory
 
 
-@cache
-def _can_expand_bytes() -> bool:
-    return "+avx512vbmi2" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-
-
 @_faster(moves.riffle_cards)
 def _riffle_cards(x: Any, rng: Any) -> Any:
     form = _deck_form(x)
@@ -179,7 +262,7 @@ def _riffle_cards(x: Any, rng: Any) -> Any:
     card_mask, most_cards = uint64(2**bits - 1), 64 // bits
 
     def in_word(x: Any, rng: Any) -> None:
-        word, coins = packed_word(x), _coins(rng, len(x), most_cards)
+        word, coins = packed_word(x), _coins(x, rng, most_cards)
         top, deck = word[0], uint64(0)
         bottom = top >> uint64(popcount(coins) * bits & 63)
         for i in range(most_cards):
@@ -189,23 +272,24 @@ def _riffle_cards(x: Any, rng: Any) -> Any:
         word[0] = deck & (~uint64(0) >> uint64(-len(x) * bits & 63))
 
     def in_register(x: Any, rng: Any) -> None:
-        _expand_piles(x, _coins(rng, len(x), SHORT_ROW))
+        _expand_piles(x, _coins(x, rng, SHORT_ROW))
 
     def on_stack(x: Any, rng: Any) -> None:
-        coins, row, cards = _coins(rng, len(x), SHORT_ROW), _row_bytes(x), _stack_row(x)
+        coins, row, cards = _coins(x, rng, SHORT_ROW), _row_bytes(x), _stack_row(x)
         top, bottom = uint64(0), uint64(popcount(coins))
         for i in range(len(x)):
             from_top = (coins >> uint64(i)) & uint64(1)
             row[i] = cards[bottom + (top - bottom) * from_top]
             top, bottom = top + from_top, bottom + uint64(1) - from_top
 
-    return in_word if form.bits else in_register if _can_expand_bytes() else on_stack
+    return in_word if form.bits else in_register if has_feature("avx512vbmi2") else on_stack
 
 
 @compiled
-def _coins(rng: Any, n: int, most: int) -> Any:
-    """The coins that `riffle_cards` tosses for n cards, as bits. `most` is a constant from n to 64."""
-    coins = next_word(rng) >> uint64(64 - COINS_A_DRAW)
+def _coins(x: Any, rng: Any, most: int) -> Any:
+    """The coins that `riffle_cards` tosses, as bits. `most` is a constant from `len(x)` to 64."""
+    _note_reordering(x)
+    n, coins = len(x), next_word(rng) >> uint64(64 - COINS_A_DRAW)
     if most > COINS_A_DRAW and n > COINS_A_DRAW:
         coins |= next_word(rng) >> uint64(64 - COINS_A_DRAW) << uint64(COINS_A_DRAW)
     return coins & (~uint64(0) >> uint64(-n & 63))
@@ -239,10 +323,12 @@ def _expand_piles(_: Any, x: Any, coins: Any) -> Any:
         cut = _spread(builder, builder.trunc(builder.ctpop(args[1]), BYTE))
         below_cut = builder.add(ir.Constant(DECK, list(range(SHORT_ROW))), cut)
         # The zeros after the last card belong to the bottom pile, and so stay where they are.
-        bottom = call_llvm(builder, "llvm.x86.avx512.permvar.qi.512", DECK, top, below_cut)
+        bottom = call_llvm(builder, PERMUTE_BYTES, DECK, top, below_cut)
         deck = ir.Constant(DECK, None)
         for pile, places in (top, from_top), (bottom, builder.not_(from_top)):
-            spread = call_llvm(builder, "llvm.x86.avx512.mask.expand.v64i8", DECK, pile, ir.Constant(DECK, None), places)
+            spread = call_llvm(
+                builder, "llvm.x86.avx512.mask.expand.v64i8", DECK, pile, ir.Constant(DECK, None), places
+            )
             deck = builder.or_(deck, spread)
         builder.store(deck, row, align=8)
         return context.get_dummy_value()

@@ -57,7 +57,9 @@ class _DiskCache(NullCache):
         self.key = key
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        return cache_folder() / f"{fingerprint(self.key, _toolchain(), signature, codegen.magic_tuple())}.code"
+        return (
+            cache_folder() / f"{fingerprint(self.key, _toolchain(), signature, codegen.magic_tuple())}.code"
+        )
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

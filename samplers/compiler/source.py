@@ -170,7 +170,9 @@ def _name_or_bytes(value: Any) -> Any:
     if isinstance(value, ModuleType):
         return value.__name__
     module = getattr(value, "__module__", None) or ""
-    if isinstance(value, _Intrinsic | FunctionType) and (module.startswith("mixtime.") or _is_library(module)):
+    if isinstance(value, _Intrinsic | FunctionType) and (
+        module.startswith("mixtime.") or _is_library(module)
+    ):
         return module, getattr(value, "__name__", None)
     try:
         return cloudpickle.dumps(value)

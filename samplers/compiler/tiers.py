@@ -13,7 +13,7 @@ from .binding import Tier
 from .jit import jit
 from .source import Function, global_generator_use
 
-_refused: set[Any] = set()
+_refusals: dict[Any, str] = {}
 
 
 def first_that_compiles(
@@ -28,22 +28,19 @@ def first_that_compiles(
             f"{use[0].__name__} draws from {use[1]}, which no seed reaches; draw from the step's rng instead"
             f"\n  in {definition(use[0])}"
         )
-    *faster, last = tiers
-    for tier in (*faster, last):
+    refusal = ""
+    for tier in tiers:
         source, arguments = build(tier)
         kernel: Any = jit(source)
         signature = tuple(map(numba.typeof, arguments))
-        if (kernel, signature) in _refused:
-            continue
-        try:
-            if signature not in kernel.overloads:
+        refusal = _refusals.get((kernel, signature), "")
+        if not refusal and signature not in kernel.overloads:
+            try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore", NumbaWarning)
                     kernel.compile(signature)
+            except Exception as error:  # Numba reports unsupported code with errors of many kinds
+                refusal = _refusals[kernel, signature] = str(error) or type(error).__name__
+        if not refusal:
             return tier, kernel
-        # Numba reports unsupported code with errors of many kinds.
-        except Exception as error:
-            if tier == last:
-                raise compile_error(function, error) from None
-            _refused.add((kernel, signature))
-    raise AssertionError("the last tier is never refused in advance")
+    raise compile_error(function, refusal)

@@ -17,9 +17,15 @@ from numba.cpython import slicing
 from numba.extending import lower_builtin, lower_getattr, models, register_model
 
 from .bits import I64
+from .lookups import look_up
 
 Rule = Literal["free", "same_limit", "own_limits", "multiset", "single"]
 WORDS = types.CPointer(types.uint64)
+
+# The record of a step's writes to the state: a checksum of values, how many, and the last few sites.
+CHECKSUM, WRITE_COUNT, LAST_SITES = range(3)
+REMEMBERED = 4
+RECORD_WORDS = LAST_SITES + REMEMBERED
 
 
 class Fault(Exception):
@@ -29,7 +35,9 @@ class Fault(Exception):
 def require_or_fault(context: Any, builder: Any, ok: Any, flag: Any) -> None:
     """Emit a check that sets `flag` on failure or, if there is none, raises."""
     if flag is not None:
-        builder.store(builder.or_(builder.load(flag), builder.zext(builder.not_(ok), I64)), flag)
+        # Read as one bit, so that across lanes the flags stay in mask registers.
+        failed = builder.or_(builder.trunc(builder.load(flag), ir.IntType(1)), builder.not_(ok))
+        builder.store(builder.zext(failed, I64), flag)
     else:
         with builder.if_then(builder.not_(ok), likely=False):
             context.call_conv.return_user_exc(builder, Fault, ())
@@ -47,6 +55,8 @@ class Form:
     writable: bool = False
     sticky: bool = False
     whole: bool = True  # not a slice, row or reshaping of another view
+    binary: bool = False  # a state whose values are 0 and 1
+    capacity: int | None = None  # the padded size of a table that is read through `lookups`
     short: bool = False  # stored as exactly 64 bytes
 
 
@@ -86,7 +96,7 @@ class _ViewModel(models.StructModel):
             ("shape", types.UniTuple(types.int64, view.form.ndim)),
             ("limit", types.int64),
             ("limits", types.CPointer(types.int64)),
-            ("checksum", WORDS),
+            ("writes", WORDS),
             ("fault", WORDS),
         ]
         super().__init__(manager, view, members)
@@ -95,7 +105,9 @@ class _ViewModel(models.StructModel):
 @register_model(ViewIterator)
 class _IteratorModel(models.StructModel):
     def __init__(self, manager: Any, iterator: ViewIterator) -> None:
-        super().__init__(manager, iterator, [("view", iterator.view), ("index", types.EphemeralPointer(types.int64))])
+        super().__init__(
+            manager, iterator, [("view", iterator.view), ("index", types.EphemeralPointer(types.int64))]
+        )
 
 
 class Access:
@@ -147,14 +159,14 @@ class Access:
             position = builder.add(position, builder.mul(value, self.count(shape[axis + 1 :])))
             ok = builder.and_(ok, inside)
         self.require(ok)
-        if self.form.sticky and self.form.bits is None:
+        if self.form.sticky and self.form.bits is None and self.form.capacity is None:
             position = builder.select(ok, position, I64(0))
         return position, shape[len(kinds) :]
 
     def part(self, view: View, offset: Any, shape: list[Any]) -> Any:
         """Another view of the same storage."""
         part = self.context.make_helper(self.builder, view)
-        for name in ("data", "limit", "limits", "checksum", "fault"):
+        for name in ("data", "limit", "limits", "writes", "fault"):
             setattr(part, name, getattr(self.fields, name))
         part.offset, part.shape = offset, cgutils.pack_array(self.builder, shape)
         return part._getvalue()
@@ -167,12 +179,17 @@ class Access:
         if form.bits is not None:
             word = builder.lshr(builder.load(self.fields.data), self._shift(position))
             return builder.and_(word, I64(2**form.bits - 1))
+        if form.capacity is not None:
+            item = look_up(builder, self.fields.data, position, form.dtype.bitwidth, form.capacity)
+            return builder.bitcast(item, self.context.get_value_type(form.dtype))
         value = self.context.unpack_value(builder, form.dtype, builder.gep(self.fields.data, [position]))
         return self.context.cast(builder, value, form.dtype, self.view.item)
 
     def write(self, position: Any, value: Any) -> None:
         builder, form = self.builder, self.form
-        self._check_value(position, value)
+        if form.rule != "free":
+            self._check_value(position, value)
+            self.note_write(position)
         if form.bits is not None:
             change = builder.and_(builder.xor(self.read(position), value), I64(2**form.bits - 1))
             change = builder.shl(change, self._shift(position))
@@ -181,16 +198,29 @@ class Access:
             value = self.context.cast(builder, value, self.view.item, form.dtype)
             self.context.pack_value(builder, form.dtype, value, builder.gep(self.fields.data, [position]))
 
+    def record(self, word: int) -> Any:
+        """A pointer to one word of the record of this step's writes."""
+        return self.builder.gep(self.fields.writes, [I64(word)])
+
+    def note_write(self, position: Any) -> None:
+        """Record a write to one site or, with None, to any number. Unless something reads it, LLVM drops this."""
+        builder, count = self.builder, self.record(WRITE_COUNT)
+        builder.store(builder.add(builder.load(count), I64(REMEMBERED + 1 if position is None else 1)), count)
+        if position is not None:
+            for word in range(LAST_SITES + REMEMBERED - 1, LAST_SITES, -1):
+                builder.store(builder.load(self.record(word - 1)), self.record(word))
+            builder.store(position, self.record(LAST_SITES))
+
     def _check_value(self, position: Any, value: Any) -> None:
         builder, fields, rule = self.builder, self.fields, self.form.rule
         if rule in ("same_limit", "multiset"):
-            self.require(builder.icmp_unsigned("<", value, fields.limit))
+            self.require(builder.icmp_unsigned("<", value, I64(2) if self.form.binary else fields.limit))
         if rule == "own_limits":
             site = builder.and_(position, I64(63)) if self.form.bits else position
             self.require(builder.icmp_unsigned("<", value, builder.load(builder.gep(fields.limits, [site]))))
         if rule == "multiset":
             change = builder.sub(self._hash(value), self._hash(self.read(position)))
-            builder.store(builder.add(builder.load(fields.checksum), change), fields.checksum)
+            builder.store(builder.add(builder.load(self.record(CHECKSUM)), change), self.record(CHECKSUM))
 
     def _hash(self, value: Any) -> Any:
         """Non-linear, so that the hashes written and overwritten cancel only if the values do."""
@@ -204,7 +234,7 @@ class Access:
         if self.form.rule == "single":
             self.require(builder.icmp_unsigned("<", self.read(I64(0)), self.fields.limit))
         if self.form.rule == "multiset":
-            self.require(builder.icmp_unsigned("==", builder.load(self.fields.checksum), I64(0)))
+            self.require(builder.icmp_unsigned("==", builder.load(self.record(CHECKSUM)), I64(0)))
 
     def item_or_part(self, result: Any, position: Any, rest: list[Any]) -> Any:
         return self.part(result, position, rest) if rest else self.read(position)
@@ -234,7 +264,9 @@ class _SetItem(AbstractTemplate):
         view, index, value = args
         is_number = isinstance(value, types.Integer | types.Boolean | types.Float)
         if isinstance(view, View) and view.form.writable and is_number:
-            return types.none(view, index, view.item) if _integer_axes(view, index) == view.form.ndim else None
+            return (
+                types.none(view, index, view.item) if _integer_axes(view, index) == view.form.ndim else None
+            )
         return None
 
 

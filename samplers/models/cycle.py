@@ -21,4 +21,12 @@ def cycle(n: int) -> Chain:
     The target is uniform. It mixes in about 0.095 n² steps, without cutoff.
     """
     space = Finite(n)
-    return Chain(_step, space, (space.values,), target="uniform", same_from_every_start=True, reversible=True, cost=0.25)
+    return Chain(
+        _step,
+        space,
+        (space.values,),
+        target="uniform",
+        same_from_every_start=True,
+        reversible=True,
+        cost=0.25,
+    )

@@ -1,0 +1,142 @@
+"""What estimators return: plain data, with the record that it takes to judge and to repeat an answer."""
+
+from __future__ import annotations
+
+import html
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WORST = "worst"
+_ROWS_SHOWN = 12
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """What every result records. Its fields are numbers, texts, arrays, tuples, dicts and other results."""
+
+    quantity: str
+    chain: str
+    parameters: dict[str, Any]
+    start: str  # WORST, or the start in the user's labels
+    confidence_level: float
+    seed: int  # passing it as `rng` repeats the result
+    version: str
+    work: float  # the part of the budget that was spent
+    assumptions: tuple[str, ...] = ()  # the declarations that the interval rests on
+    notes: tuple[str, ...] = ()  # what limits the answer, and what would help
+
+    def lines(self) -> list[str]:
+        """The answer, as it is printed between the title and the notes."""
+        raise NotImplementedError
+
+    @property
+    def title(self) -> str:
+        """What was measured, of which chain and from where."""
+        origin = f" from {'the worst start' if self.start == WORST else self.start}" if self.start else ""
+        return f"{self.quantity} of {self.chain}{origin}"
+
+    def __repr__(self) -> str:
+        assumed = [f"Takes as true: {', '.join(self.assumptions)}."] if self.assumptions else []
+        footer = f"{self.confidence_level * 100:g}% confidence, seed {self.seed}, mixtime {self.version}"
+        return "\n  ".join([self.title, *self.lines(), *self.notes, *assumed, footer])
+
+    def _repr_html_(self) -> str:
+        title, _, rest = html.escape(repr(self)).replace("$", "<span>$</span>").partition("\n")
+        return f'<pre style="white-space: pre-wrap"><b>{title}</b>\n{rest}</pre>'
+
+
+def rounded(value: float, low: float, high: float) -> str:
+    """`value` to the digits that the interval around it warrants."""
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "∞"
+    width = high - low if 0 < high - low < math.inf else abs(value) / 10 or 1
+    digits = 0 if isinstance(value, int) else max(0, 1 - math.floor(math.log10(width)))
+    return f"{value:,.{digits}f}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Interval(Result):
+    """A number that lies in [`low`, `high`]. `estimate` is NaN where nothing measured it."""
+
+    low: float
+    estimate: float
+    high: float
+    low_method: str = ""
+    high_method: str = ""
+    status: str = "ok"  # or "wide", if it misses the tolerance; or "one-sided", if `high` is infinite
+
+    @property
+    def method(self) -> str:
+        """The methods behind the two ends."""
+        if self.low_method == self.high_method:
+            return self.low_method
+        return f"low: {self.low_method or 'none'}; high: {self.high_method or 'none'}"
+
+    def lines(self) -> list[str]:
+        low, estimate, high = (rounded(v, self.low, self.high) for v in (self.low, self.estimate, self.high))
+        answer = (
+            f"at least {low}; no upper bound is certified" if self.high == math.inf else f"in [{low}, {high}]"
+        )
+        answer = answer if math.isnan(self.estimate) else f"{estimate}, {answer}"
+        return [answer + (f"  ({self.method})" if self.method else "")]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Curve(Result):
+    """A quantity at each of `times`. [`low`, `high`] holds at each time by itself, not at all at once."""
+
+    times: NDArray[np.int64]
+    low: NDArray[np.float64]
+    estimate: NDArray[np.float64]
+    high: NDArray[np.float64]
+    low_method: NDArray[np.str_]  # the method behind each end at each time; "" where it is the trivial one
+    high_method: NDArray[np.str_]
+    trajectories: int = 0  # from each start, in the largest run
+
+    def to_frame(self) -> pd.DataFrame:
+        """A table with a row for each time."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The columns of `to_frame`."""
+        names = "low", "estimate", "high", "low_method", "high_method"
+        return {"time": self.times} | {name: getattr(self, name) for name in names}
+
+    def lines(self) -> list[str]:
+        shown = np.unique(np.linspace(0, len(self.times) - 1, _ROWS_SHOWN).round().astype(int))
+        lines = [f"{'time':>10} {'low':>9} {'estimate':>9} {'high':>9}"]
+        for i in shown:
+            cells = [
+                rounded(column[i], self.low[i], self.high[i])
+                for column in (self.low, self.estimate, self.high)
+            ]
+            lines.append(f"{self.times[i]:>10,}" + "".join(f" {cell:>9}" for cell in cells))
+        lines += [f"({len(shown)} of {len(self.times):,} times)"] if len(shown) < len(self.times) else []
+        for side, methods in ("low", self.low_method), ("high", self.high_method):
+            lines.append(f"{side}: {', '.join(filter(None, dict.fromkeys(methods.tolist()))) or 'none'}")
+        return lines
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MixingTime(Interval):
+    """The first time at which the distance to the target is at most `eps`, and the `curve` around it."""
+
+    eps: float
+    curve: Curve
+    worst_start: str = ""  # the slowest start that was tried, in the user's labels
+    worst_state: NDArray[np.int64] | None = field(default=None)
+
+    def lines(self) -> list[str]:
+        lines = super().lines()
+        if self.high == math.inf and self.low > 0:
+            lines[0] = lines[0].replace(f"at least {self.low:,}", f"more than {self.low - 1:,} steps")
+        return lines + ([f"Slowest start found: {self.worst_start}"] if self.worst_start else [])

@@ -1,0 +1,60 @@
+"""The Ising model on the complete graph."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..chain import Chain
+from ..declarations import Order, Statistic
+from ..moves import index_and_uniform
+from ..spaces import Product, real_number
+from .catalogue import model
+from .ising import chance_of_plus
+from .sites import binomial_law, ones
+
+
+class _Params(NamedTuple):
+    plus: NDArray[np.float64]  # the chance of +1, by the number of other spins that are +1
+    log_weights: NDArray[np.float64]  # by the number of spins that are +1
+
+
+def _count_plus(x: Any, params: _Params, count: Any) -> None:
+    count[0] = x.sum()
+
+
+def _step(x: Any, params: _Params, rng: Any, count: Any) -> None:
+    v, u = index_and_uniform(len(x), rng)
+    others = count[0] - x[v]
+    x[v] = u < params.plus[others]
+    count[0] = others + x[v]
+
+
+def _log_weight(x: Any, params: _Params) -> float:
+    return params.log_weights[x.sum()]
+
+
+@model
+def curie_weiss(n: int, beta: float) -> Chain:
+    """The Ising model on the complete graph with J = 1/n, in constant time a step. It starts from all plus.
+
+    It mixes in order n ln n steps for β < 1, and takes exponentially long for β > 1.
+    """
+    space, beta = Product(n, 2), real_number(beta, "beta")
+    n, ends = space.sites, [space.last(), space.first()]
+    log_weights = beta * (2.0 * np.arange(n + 1) - n) ** 2 / (2 * n)
+    return Chain(
+        _step,
+        space,
+        _Params(chance_of_plus(beta * (2 * np.arange(n) - (n - 1)) / n), log_weights),
+        target=_log_weight,
+        start=space.last(),
+        work=np.zeros(1, np.int64),
+        cache=_count_plus,
+        reversible=True,
+        worst_starts=ends,
+        statistics=[Statistic(ones, partial(binomial_law, n, log_weights), ends, "magnetisation")],
+        order=Order(*ends) if beta >= 0 else None,
+        cost=4,
+    )

@@ -1,0 +1,110 @@
+"""The Ising model on a graph, by heat bath."""
+
+import math
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..chain import Chain
+from ..declarations import Order, Statistic
+from ..moves import (
+    Neighbours,
+    degree,
+    first_edge,
+    index_and_uniform,
+    neighbour_sum,
+    neighbour_table,
+    neighbours,
+)
+from ..spaces import Product, real_number
+from .catalogue import model
+from .sites import UNKNOWN, bounding_bits, site_cost, site_graph
+
+
+class _Params(NamedTuple):
+    table: Neighbours
+    couplings: NDArray[np.float64]  # β J, an edge each
+    field: float  # β times the field
+    plus: NDArray[
+        np.float64
+    ]  # if all J are equal: the chance of +1 by the neighbours' total spin, 0 in the middle
+
+
+def chance_of_plus(local_field: Any) -> Any:
+    """The chance that a spin is redrawn as +1, given β times the field that it feels."""
+    return 1 / (1 + np.exp(np.minimum(-2 * local_field, 700.0)))
+
+
+def _step(x: Any, params: _Params, rng: Any) -> None:
+    v, u = index_and_uniform(len(x), rng)
+    total_spin = 2 * neighbour_sum(x, params.table, v) - degree(params.table, v)
+    x[v] = u < params.plus[np.uint64(len(params.plus) // 2 + total_spin)]
+
+
+def _pull(x: Any, v: int, params: _Params) -> float:
+    """β Σ J s over the neighbours of v."""
+    pull = 0.0
+    for k, other in enumerate(neighbours(params.table, v)):
+        pull += params.couplings[first_edge(params.table, v) + k] * (2 * x[other] - 1)
+    return pull
+
+
+def _weighted_step(x: Any, params: _Params, rng: Any) -> None:
+    v, u = index_and_uniform(len(x), rng)
+    x[v] = u < chance_of_plus(_pull(x, v, params) + params.field)
+
+
+def _log_weight(x: Any, params: _Params) -> float:
+    total = 0.0
+    for v in range(len(x)):
+        total += (2 * x[v] - 1) * (_pull(x, v, params) / 2 + params.field)
+    return total
+
+
+def _bounding_step(x: Any, params: _Params, rng: Any) -> None:
+    v, u = index_and_uniform(len(x), rng)
+    known, doubt = params.field, 0.0
+    for k, other in enumerate(neighbours(params.table, v)):
+        coupling = params.couplings[first_edge(params.table, v) + k]
+        known += 0.0 if x[other] == UNKNOWN else coupling * (2 * x[other] - 1)
+        doubt += math.fabs(coupling) if x[other] == UNKNOWN else 0.0
+    x[v] = 1 if u < chance_of_plus(known - doubt) else 0 if u >= chance_of_plus(known + doubt) else UNKNOWN
+
+
+def magnetisation(x: Any, params: Any) -> int:
+    """The sum of the spins."""
+    return 2 * x.sum() - len(x)
+
+
+@model
+def ising(graph: Any, beta: float, field: float = 0.0, weight: Hashable | None = "weight") -> Chain:
+    """The Ising model: one step redraws one uniform spin given its neighbours.
+
+    The weight of a state is exp(β (Σ J s_u s_v + field Σ s_v)), where s = 2x − 1 and J is the `weight` of
+    an edge, 1 if it has none. It starts from all plus.
+    """
+    graph, beta = site_graph(graph, weight), real_number(beta, "beta")
+    n, field, most = len(graph), beta * real_number(field, "field"), graph.degrees.max()
+    couplings = beta * (np.ones(len(graph.heads)) if graph.weights is None else graph.weights)
+    plus = chance_of_plus(couplings[:1].sum() * np.arange(-most, most + 1) + field)
+    params, space = _Params(neighbour_table(graph), couplings, field, plus), Product(n, 2)
+    is_even, is_monotone = (couplings == couplings[:1]).all(), (couplings >= 0).all()
+    sides, looped_cost = None if is_monotone else graph.sides(), 15 + 2 * len(couplings) / n
+    return Chain(
+        _step if is_even else _weighted_step,
+        space,
+        params,
+        target=_log_weight,
+        start=space.last(),
+        reversible=True,
+        worst_starts=[space.last(), space.first(), *([] if sides is None else [sides, 1 - sides])],
+        statistics=[Statistic(magnetisation)],
+        order=Order(top=space.last(), bottom=space.first()) if is_monotone else None,
+        bounding=None
+        if is_monotone
+        else bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=2 * looped_cost)),
+        site_labels=graph.labels,
+        cost=site_cost(n, len(couplings) / n) if is_even else looped_cost,
+    )

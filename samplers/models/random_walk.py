@@ -1,0 +1,117 @@
+"""The random walk on a graph, weighted or not, directed or not."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..chain import Chain
+from ..compiler.jit import kernel
+from ..graphs import Graph, as_graph
+from ..moves import Neighbours, degree, first_edge, index_and_uniform, neighbour_table, random_neighbour
+from ..spaces import Finite
+from .catalogue import model
+
+
+class _Params(NamedTuple):
+    table: Neighbours
+    log_strength: NDArray[np.float64]
+    # Walker's alias method: an edge drawn uniformly leads to ends[edge, 0] with its chance, else to ends[edge, 1].
+    chance: Any = None
+    ends: Any = None
+
+
+def _step(x: Any, params: _Params, rng: Any) -> None:
+    x[0] = random_neighbour(params.table, x[0], rng)
+
+
+def _weighted_step(x: Any, params: _Params, rng: Any) -> None:
+    k, u = index_and_uniform(degree(params.table, x[0]), rng)
+    edge = first_edge(params.table, x[0]) + k
+    x[0] = params.ends[edge, int(u >= params.chance[edge])]
+
+
+def _log_weight(x: Any, params: _Params) -> float:
+    return params.log_strength[x[0]]
+
+
+@model
+def random_walk(graph: Any, weight: Hashable | None = "weight") -> Chain:
+    """The walk that moves to a neighbour, in proportion to the edge's `weight` if there is one.
+
+    It is not lazy, but a self-loop counts as an edge. A step takes constant time whatever the degree. The
+    target is in proportion to the total weight at a vertex; on a directed graph it is unknown. `x[0]` is the
+    number of the vertex, and `start=` takes its label.
+    """
+    graph = as_graph(graph, weight)
+    _check_edges(graph)
+    strength = np.bincount(graph.tails, graph.weights, len(graph))
+    params = _Params(neighbour_table(graph), np.log(strength))
+    if graph.weights is not None:
+        chance = graph.weights / strength[graph.tails] * graph.degrees[graph.tails]
+        ends = np.repeat(graph.heads[:, None], 2, axis=1)
+        _fill_aliases(graph.offsets, chance, ends)
+        params = params._replace(chance=chance, ends=ends)
+    return Chain(
+        _step if graph.weights is None else _weighted_step,
+        Finite(len(graph)),
+        params,
+        target=None if graph.directed else _log_weight,
+        reversible=not graph.directed,
+        worst_starts=_remote_vertices(graph)[:, None],
+        obstacle=_obstacle(graph),
+        value_labels=graph.labels,
+        cost=(1 if len(graph) <= 64 else 2 if len(graph.heads) < 2**21 else 10)
+        * (1 if graph.weights is None else 2),
+    )
+
+
+def _check_edges(graph: Graph) -> None:
+    for edge in [] if graph.weights is None else np.flatnonzero(graph.weights < 0)[:1]:
+        ends = graph.labels[graph.tails[edge]], graph.labels[graph.heads[edge]]
+        raise ValueError(f"the edge {ends!r} has a negative weight, {graph.weights[edge]}")  # pyright: ignore[reportOptionalSubscript]
+    stuck = np.flatnonzero(graph.degrees == 0)
+    if len(stuck):
+        names = ", ".join(repr(graph.labels[v]) for v in stuck[:8]) + (", …" if len(stuck) > 8 else "")
+        subject = f"the vertex {names} has" if len(stuck) == 1 else f"{len(stuck)} vertices ({names}) have"
+        raise ValueError(f"{subject} no way out: add self-loops, or keep only the largest component")
+
+
+@kernel
+def _fill_aliases(offsets: NDArray[np.int64], chance: NDArray[np.float64], ends: NDArray[np.int32]) -> None:
+    """Top up each edge below its share from one above it (Vose 1991). `chance` comes in with mean 1."""
+    for v in range(len(offsets) - 1):
+        end, rich = offsets[v + 1], offsets[v]
+        for edge in range(offsets[v], end):
+            poor = edge
+            while chance[poor] < 1 and ends[poor, 0] == ends[poor, 1]:
+                while rich < end and chance[rich] < 1:
+                    rich += 1
+                if rich == end:
+                    break
+                ends[poor, 1] = ends[rich, 0]
+                chance[rich] -= 1 - chance[poor]
+                poor = rich
+
+
+def _remote_vertices(graph: Graph) -> NDArray[np.int64]:
+    """Far ends of the graph: each is as far as can be from those before it."""
+    from scipy.sparse.csgraph import breadth_first_order
+
+    table, found = graph.to_sparse(), [int(graph.degrees.argmax())]
+    for _ in range(2):
+        found.append(int(breadth_first_order(table, found[-1], return_predecessors=False)[-1]))
+    return np.array(list(dict.fromkeys([*found[1:], int(graph.degrees.argmin())])))
+
+
+def _obstacle(graph: Graph) -> str | None:
+    component = graph.components()
+    left = component[graph.tails[component[graph.tails] != component[graph.heads]]]
+    closed = np.setdiff1d(component, left)
+    if len(closed) > 1:
+        first, second = (graph.labels[np.argmax(component == part)] for part in closed[:2])
+        return f"the graph is disconnected: no walk leads from {first!r} to {second!r} or back"
+    period = (graph.subgraph(component == closed[0]) if component.any() else graph).period()
+    shape = "the graph is bipartite, so " if period == 2 and not graph.directed else ""
+    return f"{shape}the walk is periodic, with period {period}; a lazy walk is not" if period > 1 else None

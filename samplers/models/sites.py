@@ -1,0 +1,61 @@
+"""What the models with a value at each vertex of a graph share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..chain import Chain
+from ..declarations import Bounding
+from ..graphs import Graph, as_graph
+
+UNKNOWN = 2  # in a bounding chain of two-valued sites, a site that may hold either
+MAX_SET_VALUES = 62  # in a bounding chain of many-valued sites, a site holds a set of values as bits
+
+
+def site_graph(graph: Any, weight: Any = None) -> Graph:
+    """The undirected graph on whose vertices a model lives. Self-loops play no part."""
+    graph = as_graph(graph, weight)
+    if graph.directed:
+        raise ValueError(f"this model needs an undirected graph, not a {graph}; a table must be symmetric")
+    return graph.without_loops()
+
+
+def site_cost(sites: int, mean_degree: float) -> float:
+    """The work of updating one two-valued site from its neighbours."""
+    return 0.7 if sites <= 64 else (1.5 + mean_degree / 3) * (1 if sites <= 2**16 else 3)
+
+
+def ones(x: Any, params: Any) -> int:
+    """The number of sites that hold 1."""
+    return x.sum()
+
+
+def binomial_law(n: int, tilt: Any = 0.0) -> NDArray[np.float64]:
+    """The law on 0..n in proportion to C(n, k) exp(tilt[k])."""
+    log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, n + 1)))])
+    level = tilt - log_factorial - log_factorial[::-1]
+    weight = np.exp(level - level.max())
+    return weight / weight.sum()
+
+
+def bounding_bits(chain: Chain) -> Bounding:
+    """The declaration for a bounding chain whose sites hold 0, 1 or `UNKNOWN`."""
+    return Bounding(chain.replace(start=chain.space.last()), np.copy, _known_bits)
+
+
+def _known_bits(sets: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.where(sets == UNKNOWN, -1, sets)
+
+
+def bounding_sets(chain: Chain) -> Bounding:
+    """The declaration for a bounding chain whose sites hold sets of values, as bits."""
+    return Bounding(chain.replace(start=chain.space.last()), _singletons, _only_members)
+
+
+def _singletons(states: NDArray[np.int64]) -> NDArray[np.int64]:
+    return 1 << states
+
+
+def _only_members(sets: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.where(np.bitwise_count(sets) == 1, np.bitwise_count(sets - 1).astype(np.int64), -1)

@@ -1,0 +1,164 @@
+"""Chains made to have a given target: Glauber dynamics and the Metropolis filter."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .chain import Chain, Function, check_signature, checked_chain, summaries
+from .combinators import on_part
+from .compiler.binding import no_result
+from .moves import changed_sites
+from .spaces import Space
+
+_NOT_A_WEIGHT = "a log weight is nan or +inf (the log of a negative weight is nan)"
+
+
+def glauber(
+    space: Space,
+    log_weight: Function,
+    params: Any = (),
+    *,
+    start: Any = None,
+    change: Function | None = None,
+    scan: bool = False,
+) -> Chain:
+    """The heat bath: redraw one uniform site of a `Product` from the target, given the other sites.
+
+    `change(x, i, value, params)`, if given, is what the log weight gains when `x[i]` becomes `value`, and
+    saves evaluating all of it. With `scan`, one step redraws every site in order.
+    """
+    if not isinstance(space, Space) or space.counts is not None:
+        raise TypeError(f"glauber changes one site at a time, so it needs a Product space, not {space!r}")
+    plain = Chain(lambda x, params, rng: None, space, params, target=log_weight, start=start)
+
+    def whole_weight(x: Any, i: int, value: int, params: Any) -> float:
+        x[i] = value
+        return log_weight(x, params)
+
+    weigh = change or whole_weight
+    check_signature(weigh, "change", "x, i, value, params")
+
+    def redraw(x: Any, i: int, params: Any, rng: Any) -> None:
+        # One pass: each value replaces the choice with its share of the weight so far, relative to the largest.
+        chosen, largest, total = x[i], -math.inf, 0.0
+        for value in range(params[0][i]):
+            level, u = weigh(x, i, value, params[1]), rng.random()
+            if not level < math.inf:
+                raise ValueError(_NOT_A_WEIGHT)
+            if level > -math.inf:
+                ratio = math.exp(-abs(level - largest)) if total else 0.0
+                weight, total = (1.0, total * ratio + 1) if level > largest else (ratio, total + ratio)
+                chosen, largest = value if u * total < weight else chosen, max(largest, level)
+        x[i] = chosen
+
+    def glauber_step(x: Any, params: Any, rng: Any) -> None:
+        redraw(x, rng.integers(len(x)), params, rng)
+
+    def scan_step(x: Any, params: Any, rng: Any) -> None:
+        for i in range(len(x)):
+            redraw(x, i, params, rng)
+
+    return Chain(
+        scan_step if scan else glauber_step,
+        space,
+        (space.sizes, plain.params),
+        target=on_part(log_weight, 1),
+        start=plain.start,
+        reversible=not scan,
+        name="glauber",
+        parameters=summaries({"space": space, "log_weight": log_weight, **plain.record, "scan": scan}),
+    )
+
+
+def metropolis(
+    proposal: Chain,
+    log_weight: Function,
+    params: Any = (),
+    *,
+    start: Any = None,
+    change: Function | None = None,
+    hastings: Function | None = None,
+) -> Chain:
+    """Propose a step of the symmetric chain `proposal`, and accept with probability min(1, w(y) / w(x)).
+
+    The target is the weight on the support of `proposal`, whose start it inherits. `params` goes to the
+    functions given here. `change(x, y, sites, params)` is log w(y) - log w(x) for states that differ just
+    at `sites`, and saves evaluating all of it. For a proposal Q that is not symmetric, `hastings(x, y, params)`
+    is log Q(y, x) - log Q(x, y).
+    """
+    space = checked_chain(proposal).space
+    plain = Chain(lambda x, params, rng: None, space, params, target=log_weight)
+    propose, undo = _proposing(proposal)
+    inside = proposal.target if callable(proposal.target) else lambda x, params: 0.0
+    correction = hastings or (lambda x, y, params: 0.0)
+    check_signature(correction, "hastings", "x, y, params")
+
+    def weight(x: Any, params: Any) -> float:
+        return log_weight(x, params[1]) if inside(x, params[0]) > -math.inf else -math.inf
+
+    # work: the state before the step, the changed sites, log weights (now, proposed), the proposal's own.
+    def remember(x: Any, params: Any, work: Any) -> None:
+        for i in range(len(x)):
+            work[0][i] = x[i]
+        work[2][0] = level(x, params[1])
+        undo(x, params[0], work[3])
+
+    def whole_gain(y: Any, count: int, params: Any, work: Any) -> float:
+        work[2][1] = log_weight(y, params)
+        return work[2][1] - work[2][0]
+
+    def local_gain(y: Any, count: int, params: Any, work: Any) -> float:
+        work[2][1] = 0.0
+        return change(work[0], y, work[1][:count], params)  # pyright: ignore[reportOptionalCall]
+
+    gain, level = (local_gain, lambda x, params: 0.0) if change else (whole_gain, log_weight)
+    if change:
+        check_signature(change, "change", "x, y, sites, params")
+
+    def metropolis_step(x: Any, params: Any, rng: Any, work: Any) -> None:
+        before, sites, levels, own = work
+        threshold = rng.random()
+        no_result(propose(x, params[0], rng, own))
+        count = changed_sites(x, before, sites)
+        if count == 0:
+            return
+        log_ratio = gain(x, count, params[1], work)
+        if not log_ratio < math.inf:
+            raise ValueError(_NOT_A_WEIGHT)
+        log_ratio += correction(before, x, params[1]) if log_ratio > -math.inf else 0.0
+        if math.isnan(log_ratio):
+            raise ValueError("the Hastings ratio is nan")
+        if log_ratio >= 0 or threshold < math.exp(log_ratio):
+            levels[0] = levels[1]
+            for k in range(count):
+                before[sites[k]] = x[sites[k]]
+        else:
+            for k in range(count):
+                x[sites[k]] = before[sites[k]]
+            undo(x, params[0], own)
+
+    weight.__name__ = log_weight.__name__
+    return Chain(
+        metropolis_step,
+        space,
+        (proposal.params, plain.params),
+        target=weight,
+        start=proposal.start if start is None else start,
+        work=(np.zeros(space.sites, np.int64), np.zeros(space.sites, np.int64), np.zeros(2), proposal.work),
+        cache=remember,
+        support=on_part(proposal.support, 0, before=2),
+        reversible=True,
+        proposal=None if hastings else proposal,
+        name="metropolis",
+        parameters=summaries({"proposal": proposal, "log_weight": log_weight, **plain.record}),
+        site_labels=proposal.site_labels,
+        value_labels=proposal.value_labels,
+    )
+
+
+def _proposing(proposal: Chain) -> tuple[Function, Function]:
+    """The proposal's step with a `work` argument, and the function that brings its cache up to date."""
+    step = proposal.step
+    propose = step if proposal.work is not None else lambda x, params, rng, work: step(x, params, rng)
+    return propose, proposal.cache or (lambda x, params, work: None)
