@@ -1,0 +1,179 @@
+"""Results as versioned, strict JSON, and tables as CSV. docs/sweeps.md describes the formats."""
+
+from __future__ import annotations
+
+import csv
+import dataclasses
+import json
+import math
+import os
+import re
+import sys
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+
+from ..estimators.results import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FilePath = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+_RESULT_FORMAT = "mixtime result"
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NUMERAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+class NewerFormat(ValueError):
+    """A file was written in a later version of its format."""
+
+
+def save(result: Result, path: FilePath) -> None:
+    """Write the result of any estimator to a JSON file, from which `load` restores it exactly."""
+    if not isinstance(result, Result):
+        raise TypeError(
+            f"save takes an estimator's result, not a {type(result).__name__}; a table goes to write_csv"
+        )
+    write_document(_RESULT_FORMAT, {"result": to_json(result)}, path)
+
+
+def load(path: FilePath) -> Any:
+    """The result that `save` wrote to `path`. Loading runs no code from the file."""
+    return read_document(_RESULT_FORMAT, "result", path)
+
+
+def write_csv(table: Mapping[str, Any] | pd.DataFrame, path: FilePath) -> None:
+    """Write a DataFrame, or a dict of columns, as UTF-8 CSV without an index.
+
+    Missing values are empty. A text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    names, columns = [name for name, _ in table.items()], [column for _, column in table.items()]
+    if len(set(map(len, columns))) > 1:
+        lengths = ", ".join(f"{name} has {len(column)}" for name, column in zip(names, columns, strict=True))
+        raise ValueError(f"the columns of a table must be equally long, but {lengths}")
+    with replacing(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, names))
+        writer.writerows(zip(*(map(_cell, column) for column in columns), strict=True))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, int | float | np.number):
+        return "" if value != value else str(value)
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return ""
+    text = str(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMERAL.fullmatch(text) else text
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[TextIO]:
+    """A text file that takes the place of `path` once it is whole and on the disk, or not at all."""
+    final = Path(path).expanduser().resolve()
+    final.parent.mkdir(parents=True, exist_ok=True)
+    draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(final)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_document(kind: str, content: dict[str, Any], path: FilePath) -> None:
+    """Write `content`, whose values come from `to_json`, under the format's name and version."""
+    with replacing(path) as file:
+        document = {"format": kind, "format_version": FORMAT_VERSION} | content
+        file.write(json.dumps(document, allow_nan=False) + "\n")
+
+
+def read_document(kind: str, member: str, path: FilePath) -> Any:
+    """The value of `member` in a file from `write_document`. Any other file is a ValueError."""
+    content = Path(path).expanduser().read_bytes()
+    try:
+        document = json.loads(content)
+        if not isinstance(document, dict) or document.get("format") != kind:
+            raise ValueError(f'it lacks "format": "{kind}"')
+        if (version := document["format_version"]) <= FORMAT_VERSION:
+            return from_json(document[member])
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not a {kind}: {cause}") from None
+    raise NewerFormat(
+        f"{path} has format version {version}, and this mixtime reads up to {FORMAT_VERSION}: upgrade mixtime"
+    )
+
+
+def to_json(value: Any) -> Any:
+    """`value` as strict JSON data. What JSON lacks is an object with a tag: a key that begins with $."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": str(value)}
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if isinstance(value, tuple):
+        return list(map(to_json, value))
+    if isinstance(value, list):
+        return {"$list": list(map(to_json, value))}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufUO":
+        data = value.ravel().tolist()
+        dtype = "str" if value.dtype.kind == "U" else value.dtype.name
+        return {"$array": dtype, "shape": list(value.shape), "data": list(map(to_json, data))}
+    if isinstance(value, Mapping):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: to_json(member) for key, member in value.items()}
+        return {"$dict": list(map(to_json, value.items()))}
+    if _record_types().get(type(value).__name__) is type(value):
+        fields = {f.name: to_json(getattr(value, f.name)) for f in dataclasses.fields(value) if f.init}
+        return {"$type": type(value).__name__} | fields
+    raise TypeError(f"a {type(value).__name__} cannot be saved: {value!r:.60}")
+
+
+def from_json(data: Any) -> Any:
+    """The inverse of `to_json`."""
+    match data:
+        case list():
+            return tuple(map(from_json, data))
+        case {"$float": text}:
+            return float(text)
+        case {"$list": members}:
+            return list(map(from_json, members))
+        case {"$array": dtype}:
+            return _array(dtype, from_json(data["data"])).reshape(data["shape"])
+        case {"$dict": items}:
+            return dict(from_json(items))
+        case {"$type": name, **fields}:
+            if name not in (known := _record_types()):
+                raise ValueError(f"it holds a {name}, which is not a known kind of result")
+            return known[name](**from_json(fields))
+        case dict():
+            return {key: from_json(member) for key, member in data.items()}
+    return data
+
+
+def _array(dtype: str, members: tuple[Any, ...]) -> Any:
+    if not re.fullmatch(r"bool|str|object|(u?int|float)[0-9]+", dtype):
+        raise ValueError(f"it holds an array of {dtype!r}")
+    return np.fromiter(members, object) if dtype == "object" else np.array(members, dtype)
+
+
+def _record_types() -> dict[str, Any]:
+    """Every kind of `Result`, and the other dataclasses of the estimators, which results may hold."""
+    kinds: list[Any] = [Result]
+    for kind in kinds:
+        kinds.extend(kind.__subclasses__())
+    for name, module in list(sys.modules.items()):
+        if name.startswith("mixtime.estimators."):
+            kinds += [kind for kind in vars(module).values() if getattr(kind, "__module__", None) == name]
+    return {k.__name__: k for k in kinds if isinstance(k, type) and dataclasses.is_dataclass(k)}
