@@ -189,7 +189,8 @@ def _run_on_executor(
     try:
         while spans or running:
             while spans and len(running) < window:
-                running[executor.submit(_run_shard, payload, spans[-1], threads)] = spans.pop()
+                span = spans.pop()
+                running[executor.submit(_run_shard, payload, span, threads)] = span
             for future in wait(running, 0.1, FIRST_COMPLETED).done:
                 total += future.result()
                 done += len(running.pop(future)) * job.steps
