@@ -1,0 +1,26 @@
+"""Plots, sweeps, stored results, file readers and the command line."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .graph_files import load_graph as load_graph
+    from .graph_files import read_graph as read_graph
+
+# Each name is imported from its module at its first use, so that the command line starts quickly.
+# No module may have the name of an export: importing the module would replace it.
+_HOMES = {
+    "load_graph": "graph_files",
+    "read_graph": "graph_files",
+}
+__all__ = sorted(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,77 @@
+"""`--graph`, and a flag for each option of the graph reader."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+from . import values
+from .output import remark
+
+_SWITCHES = {
+    "directed": "whether edges are arcs (default: what the file says, else no)",
+    "header": "whether the first row of an edge list names its columns",
+    "comments": "whether lines that start with # or %% are comments",
+    "loops": "whether to keep self-loops (default: yes)",
+    "largest_component": "keep only the largest component",
+}
+_READER_OPTIONS = (*_SWITCHES, "weight", "encoding", "delimiter", "columns")
+
+GRAPH_HELP = "a file, a classic such as karate or florentine, or a shape such as grid:4x4 or torus:32x32"
+
+
+def add_reader_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how the file of `--graph` is read."""
+    group = parser.add_argument_group("reading --graph", argument_default=argparse.SUPPRESS)
+    for name, text in _SWITCHES.items():
+        group.add_argument(f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=text)
+    group.add_argument(
+        "--weight",
+        type=lambda word: None if word.lower() == "none" else values.column(word),
+        metavar="COLUMN",
+        help="the name or number of the weights, or none to ignore them",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
+    group.add_argument(
+        "--delimiter",
+        type=lambda word: "\t" if word in ("tab", r"\t") else word,
+        metavar="CHARACTER",
+        help="what stands between fields; also tab",
+    )
+    group.add_argument(
+        "--columns", type=values.column, nargs=2, metavar=("FROM", "TO"), help="the columns of an edge's ends"
+    )
+
+
+def reader_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `load_graph` that the command line gives."""
+    return {name: getattr(args, name) for name in _READER_OPTIONS if name in args}
+
+
+def open_graph(source: str, args: argparse.Namespace, *, networkx: bool = False) -> Any:
+    """The graph of a file or a name, read as `args` says: compact, or for networkx. It prints the report."""
+    from ..graph_files import load_graph, read_graph
+
+    try:
+        if networkx and Path(source).is_file():
+            graph = read_graph(source, **reader_options(args))
+            report = graph.graph["report"].splitlines()
+        else:
+            graph, report = load_graph(source, **reader_options(args))
+            graph = graph.to_networkx() if networkx else graph
+    except ValueError as error:
+        raise ValueError(_with_flags(str(error))) from error
+    for sentence in report:
+        remark(_with_flags(sentence))
+    return graph
+
+
+def _with_flags(advice: str) -> str:
+    """The reader's advice, with its keywords spelled as flags."""
+
+    def flag(match: re.Match[str]) -> str:
+        name = match[1].replace("_", "-")
+        spellings = {"True": f"--{name}", "False": f"--no-{name}", "None": f"--{name} none"}
+        return spellings.get(match[2], f"--{name} ")
+
+    return re.sub(rf"(?<![\w'])({'|'.join(_READER_OPTIONS)})=(True|False|None|)", flag, advice)

@@ -1,0 +1,199 @@
+"""The options that commands share: CHAIN with its own options, and how and where to run."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import values
+from .factories import load_factory, models, names_chain, parameters, reader, users_code
+from .graph_options import GRAPH_HELP, add_reader_arguments, open_graph
+from .output import remark
+from .parser import Parser
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from ...samplers import Chain
+
+_OWN = "chain."  # keeps a chain's options apart from the command's in `args`
+_SHARED: dict[str, dict[str, Any]] = {
+    "seed": {"type": values.at_least(0), "help": "repeats a run exactly (default: a fresh one, printed)"},
+    "out": {"type": Path, "metavar": "DIR", "help": "the folder for the files, made if need be"},
+    "json": {"action": "store_true", "help": "print one JSON object, and nothing else on standard output"},
+    "threads": {"type": values.at_least(1), "metavar": "N", "help": "default: one for each core"},
+    "scheduler": {"metavar": "ADDRESS", "help": "run on the Dask cluster of this scheduler"},
+    "eps": {"type": values.probability, "default": 0.25, "help": "the distance to reach (default: 0.25)"},
+    "start": {"help": "a label, a state such as 0,1,1, or default (default: the worst start)"},
+    "lazy": {
+        "type": values.probability,
+        "nargs": "?",
+        "const": 0.5,
+        "metavar": "HOLD",
+        "help": "stay put at each step, with probability 1/2 or HOLD",
+    },
+    "rtol": {"type": values.number, "help": "refine the interval to this relative width (default: 0.05)"},
+    "max_steps": {"type": values.at_least(0), "metavar": "T", "help": "look no further than this time"},
+    "budget": {
+        "type": values.number,
+        "metavar": "WORK",
+        "help": "in about nanoseconds of one core (default: 6e10)",
+    },
+    "confidence": {
+        "type": values.probability,
+        "dest": "confidence_level",
+        "metavar": "LEVEL",
+        "help": "that the interval holds (default: 0.95)",
+    },
+    "max_states": {"type": values.at_least(1), "metavar": "N", "help": "the most to count (default: 1e7)"},
+    "format": {"choices": ("png", "svg", "pdf"), "default": "png", "help": "of the plot (default: png)"},
+}
+_KEYWORDS = ("threads", "rtol", "max_steps", "budget", "confidence_level", "max_states")
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser, *names: str, **changes: dict[str, Any]) -> None:
+    """Add shared options by name; by default --seed, --out, --json, --threads and --scheduler.
+
+    `changes` adds more of them, each with settings of `add_argument` that replace the usual ones.
+    """
+    for name in dict.fromkeys([*(names or ("seed", "out", "json", "threads", "scheduler")), *changes]):
+        parser.add_argument(f"--{name.replace('_', '-')}", **(_SHARED[name] | changes.get(name, {})))
+
+
+def keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for an estimator that the shared options give: `rng`, `threads`, `budget` and so on."""
+    given = {name: getattr(args, name, None) for name in _KEYWORDS} | {"rng": getattr(args, "seed", None)}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def add_chain_arguments(parser: Parser, *, several: bool = False, **positional: Any) -> None:
+    """Add CHAIN, and an option for each parameter of its factory. With `several` each takes a list.
+
+    Call it last: a parameter that is spelled like an option of the command, such as eps, becomes --chain-eps.
+    `positional` holds more settings for CHAIN. `args.factory` is None if no word has the form of one.
+    """
+    text = "a model of `mixtime list`, or file.py:factory; with --help after it, its own options are shown"
+    parser.add_argument("chain", metavar="CHAIN", help=positional.pop("help", text), **positional)
+    name = next(filter(names_chain, parser.words), None)
+    if name is None and not positional and parser.words and not parser.words[0].startswith("-"):
+        name = parser.words[0]
+    factory = None if name is None else load_factory(name)
+    parser.set_defaults(factory=factory, factory_name=name)
+    own = [] if factory is None else parameters(factory)
+    group = parser.add_argument_group(f"options of {name}".replace("%", "%%"))
+    if factory is None or any(parameter.name == "graph" for parameter in own):
+        add_reader_arguments(parser)
+    for parameter in own:
+        group.add_argument(*_flags(parser, parameter.name), **_settings(parameter, several))
+
+
+def _flags(parser: Parser, name: str) -> list[str]:
+    flag = f"--{name.replace('_', '-')}"
+    if not parser.has_flag(flag):
+        return list(dict.fromkeys([flag, f"--{name}"]))
+    if any(word.partition("=")[0] == flag for word in parser.words):
+        remark(f"{flag} is the command's option; the chain's parameter {name} is --chain{flag[1:]}.")
+    return [f"--chain{flag[1:]}"]
+
+
+def _settings(parameter: inspect.Parameter, several: bool) -> dict[str, Any]:
+    read, required = reader(parameter), parameter.default is parameter.empty
+    text = GRAPH_HELP if parameter.name == "graph" else "required" if required else ""
+    text += "" if required else f" (default: {parameter.default!r:.40})".replace("%", "%%")
+    settings = {"dest": _OWN + parameter.name, "metavar": parameter.name.upper(), "help": text}
+    settings |= {"type": read, "required": required, "default": argparse.SUPPRESS}
+    if several:
+        return settings | {"type": _split(read), "nargs": "+", "action": "extend"}
+    return settings | ({"nargs": "?", "const": True} if read is values.truth else {})
+
+
+def _split(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    """A reader of 4,8,16 as three values. Texts and bracketed values stay whole."""
+
+    def read_all(word: str) -> list[Any]:
+        whole = read in (str, Path) or word.startswith(("(", "[", "{"))
+        return [read(part) for part in ([word] if whole else word.split(","))]
+
+    return read_all
+
+
+def chain_options(args: argparse.Namespace, *, several: bool = False) -> dict[str, Any]:
+    """The chain's options as given, by parameter; lists of values with `several`. A graph is still a text."""
+    given = {name.removeprefix(_OWN): value for name, value in vars(args).items() if name.startswith(_OWN)}
+    return {name: [v for part in parts for v in part] for name, parts in given.items()} if several else given
+
+
+def graph_for(source: str, args: argparse.Namespace) -> Any:
+    """The graph that `source` names, as `args.factory` takes it: a user's function gets a networkx graph."""
+    return open_graph(source, args, networkx=args.factory not in models().values())
+
+
+def build_chain(args: argparse.Namespace) -> Chain:
+    """The chain that the command line describes, lazy if it says so."""
+    from ...samplers import Chain, lazy
+
+    if args.chain != args.factory_name:
+        raise ValueError(f"cannot take {args.chain!r} for the chain: put CHAIN right after the command")
+    options = chain_options(args)
+    if "graph" in options:
+        options["graph"] = graph_for(options["graph"], args)
+    is_model = args.factory in models().values()
+    with contextlib.nullcontext() if is_model else users_code(args.chain.rpartition(":")[0]):
+        chain = args.factory(**options)
+    if not isinstance(chain, Chain):
+        raise TypeError(f"{args.chain} must return a Chain, not {chain!r:.60}")
+    return chain if getattr(args, "lazy", None) is None else lazy(chain, args.lazy)
+
+
+def chain_title(args: argparse.Namespace) -> str:
+    """A few words for the chain, such as "ising torus:32x32 beta0.3", from which to name its files."""
+    words = [
+        Path(value).name.partition(".")[0] if name == "graph" else f"{name}{value}"
+        for name, value in chain_options(args).items()
+    ]
+    return " ".join(
+        [args.chain.rpartition(":")[2], *words, *(["lazy"] if getattr(args, "lazy", None) else [])]
+    )
+
+
+def read_start(chain: Chain, word: str | None) -> Any:
+    """The `start` that `--start` means: a label as written, a state, "default", or None for the worst."""
+    if word is None:
+        return None
+    if chain.space.sites == 1 and chain.value_labels is not None:
+        for label in word, values.literal(word):
+            if isinstance(label, str | int | float | tuple) and _is_label(chain, label):
+                return label
+    if word in ("default", "worst"):
+        return "default" if word == "default" else None
+    state = values.literal(word)
+    if isinstance(state, str) and chain.space.sites > 1:
+        state = [values.literal(part) for part in word.strip("[]()").replace(",", " ").split()]
+    if chain.space.sites > 1 and word.isdecimal() and len(word) == chain.space.sites:
+        state = list(map(int, word))
+    return chain.state(state)
+
+
+def _is_label(chain: Chain, value: Any) -> bool:
+    try:
+        return chain.is_label(value)
+    except TypeError:  # a tuple that holds a list
+        return False
+
+
+@contextlib.contextmanager
+def cluster(args: argparse.Namespace) -> Iterator[Executor | None]:
+    """The executor of `--scheduler`, or None without that option."""
+    if args.scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("--scheduler needs Dask: pip install 'mixtime[dask]'") from None
+    with Client(args.scheduler, timeout=10, set_as_default=False) as client:
+        yield client.get_executor(pure=False)

@@ -1,0 +1,90 @@
+"""What commands print, and where their files go."""
+
+import contextlib
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+_MAX_ERROR_LENGTH = 2000
+_MAX_STEM_LENGTH = 80
+
+_held: list[str] = []
+
+
+def remark(sentence: str) -> None:
+    """Tell the user something on standard error.
+
+    Away from a terminal it waits for the command to succeed, so that a mistake is still one line.
+    """
+    if sys.stderr.isatty():
+        print(_printable(sentence), file=sys.stderr)
+    else:
+        _held.append(_printable(sentence))
+
+
+@contextlib.contextmanager
+def holding_remarks() -> Iterator[None]:
+    """Print the remarks that were held back, unless the block ends in an error."""
+    try:
+        yield
+    except Exception:
+        _held.clear()
+        raise
+    finally:
+        sys.stderr.writelines(f"{sentence}\n" for sentence in _held)
+        _held.clear()
+
+
+def one_line(error: BaseException) -> str:
+    """The message of an error, on one line."""
+    text = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.filename is not None:
+        text = f"{error.filename}: {error.strerror}"
+    text = _printable(" ".join(line.strip() for line in text.splitlines()))
+    return text if len(text) <= _MAX_ERROR_LENGTH else f"{text[:_MAX_ERROR_LENGTH]}…"
+
+
+def _printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that no label can steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def show(result: object) -> None:
+    """Print a result, whatever the encoding of standard output."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(_printable(str(result)).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_json(fields: Mapping[str, Any]) -> None:
+    """Print one strict JSON object. NaN and the infinities become null."""
+    print(json.dumps(_plain(fields), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def new_paths(folder: Path | None, name: str, *suffixes: str) -> list[Path]:
+    """Paths in `folder`, one for each suffix, at which nothing stands: `name.csv`, else `name-2.csv`, ….
+
+    The folder, by default the current one, is made if need be.
+    """
+    folder = folder or Path()
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = re.sub(r"[^\w.]+", "-", name).encode()[:_MAX_STEM_LENGTH].decode(errors="ignore").strip("-.")
+    taken = {path.name.casefold() for path in folder.iterdir()}
+    numbered = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(taken) + 2))
+    free = next(s for s in numbered if not any(f"{s}{suffix}".casefold() in taken for suffix in suffixes))
+    return [folder / f"{free}{suffix}" for suffix in suffixes]
