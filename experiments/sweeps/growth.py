@@ -1,0 +1,173 @@
+"""The power laws that pass through a sweep's brackets."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...estimators.results import rounded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats = NDArray[np.float64]
+
+_ROUNDING = 1e-12  # of a logarithm, so that exact values on an exact law pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Fit:
+    """Laws `constant * parameter ** exponent`. Calling it evaluates the central one.
+
+    [`low`, `high`] holds the exponent of every law that passes through all the brackets; both are NaN if
+    none does. The central law is a least-squares line on log-log axes, moved inside the brackets where a
+    law fits there. It is NaN unless two values of the parameter have two-sided brackets.
+    """
+
+    parameter: str
+    low: float
+    high: float
+    exponent: float
+    constant: float
+    used: tuple[Hashable, ...]  # index labels of the frame
+    unused: dict[Hashable, str]  # index label: the row's parameter, and why it was left out
+    span: tuple[float, float]  # the least and the greatest parameter used
+    tail: tuple[float, float, float] | None  # if no law fits all rows: from where on one does, low and high
+
+    @property
+    def is_power_law(self) -> bool:
+        """Whether some power law passes through all the brackets."""
+        return not math.isnan(self.low)
+
+    def __call__(self, values: ArrayLike) -> Floats:
+        return self.constant * np.asarray(values, np.float64) ** self.exponent
+
+    def __repr__(self) -> str:
+        name = self.parameter
+        brackets = f"the {len(self.used)} brackets from {name} = {self.span[0]:g} to {self.span[1]:g}"
+        if self.is_power_law:
+            lines = [f"Growth as {name}^a: {brackets} allow a in {_range(self.low, self.high)}"]
+        else:
+            lines = [f"No power law of {name} passes through {brackets}"]
+        if self.tail:
+            lines.append(
+                f"Those from {name} = {self.tail[0]:g} on allow exponents in {_range(*self.tail[1:])}"
+            )
+        if not math.isnan(self.exponent):
+            kind = "Central fit" if self.is_power_law else "Least squares, as a summary only"
+            lines.append(f"{kind}: {self.constant:.3g} {name}^{self.exponent:.3f}")
+        lines += [f"Not used: row {row}, {reason}" for row, reason in self.unused.items()]
+        return "\n  ".join(lines)
+
+
+def _range(low: float, high: float) -> str:
+    ends = ("-∞" if end == -math.inf else rounded(end, low, max(high, low + 1e-3)) for end in (low, high))
+    return "[{}, {}]".format(*ends)
+
+
+def fit(frame: pd.DataFrame, parameter: str) -> Fit:
+    """The exponents a for which some `C * parameter ** a` lies between `low` and `high` in every row.
+
+    A one-sided row counts with the end that it has. The range is as sure as all the brackets together.
+    """
+    import pandas as pd
+
+    _check_columns(frame, parameter)
+    frame = frame if frame.index.is_unique else frame.reset_index(drop=True)
+    numbers = frame.reindex(columns=[parameter, "low", "estimate", "high"]).apply(
+        pd.to_numeric, errors="coerce"
+    )
+    x, low, estimate, high = numbers.to_numpy(np.float64, na_value=np.nan).T
+    errors = frame["error"] if "error" in frame else [""] * len(frame)
+    reasons = list(map(_why_unusable, x, low, high, errors))
+    unused = {
+        row: f"{parameter} = {value}: {reason}"
+        for row, value, reason in zip(frame.index, frame[parameter], reasons, strict=True)
+        if reason
+    }
+    usable = np.array([not reason for reason in reasons], bool)
+    x, low, estimate, high = x[usable], low[usable], estimate[usable], high[usable]
+    if len(set(x)) < 2:
+        left_out = "".join(f"\n  row {row}, {reason}" for row, reason in list(unused.items())[:10])
+        raise ValueError(f"a fit needs brackets at two values of {parameter}, not {len(set(x))}{left_out}")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        floors, ceilings = np.log(np.fmax(low, 0)) - _ROUNDING, np.log(np.fmin(high, np.inf)) + _ROUNDING
+        centres = np.where(estimate > 0, np.log(estimate), (floors + ceilings) / 2)
+    first, least, most = _longest_tail(x, floors, ceilings)
+    fits_all = first == x.min()
+    exponent, constant = _central(np.log(x), floors, centres, ceilings, (least, most) if fits_all else None)
+    return Fit(
+        parameter=parameter,
+        low=least if fits_all else math.nan,
+        high=most if fits_all else math.nan,
+        exponent=exponent,
+        constant=constant,
+        used=tuple(frame.index[usable]),
+        unused=unused,
+        span=(float(x.min()), float(x.max())),
+        tail=None if fits_all or first >= x.max() else (first, least, most),
+    )
+
+
+def _check_columns(frame: Any, parameter: str) -> None:
+    if not hasattr(frame, "attrs"):
+        raise TypeError(f"fit takes the DataFrame of a sweep, not a {type(frame).__name__}")
+    for name in parameter, "low", "high":
+        if name not in frame:
+            raise ValueError(f"the table has no column {name!r}; it has: {', '.join(map(str, frame))}")
+    for other in *frame.attrs.get("parameters", ()), "eps", "time":
+        if other != parameter and other in frame and (frame.groupby(parameter)[other].nunique() > 1).any():
+            raise ValueError(
+                f"{other} varies as well as {parameter}: fit each part of frame.groupby({other!r}), "
+                "or drop that column to fit them together"
+            )
+
+
+def _why_unusable(x: float, low: float, high: float, error: Any) -> str:
+    if isinstance(error, str) and error:
+        return f"it failed with {error.splitlines()[0]}"
+    if not 0 < x < math.inf:
+        return "the parameter is not a positive number"
+    if low == math.inf:
+        return "its value is infinite"
+    if high <= 0:
+        return "its value is not positive"
+    if low > high:
+        return "its low end is above its high end"
+    return "" if low > 0 or high < math.inf else "it has no bound at either end"
+
+
+def _longest_tail(x: Floats, floors: Floats, ceilings: Floats) -> tuple[float, float, float]:
+    """The least x from which on a line passes through all brackets, and the range of its slope.
+
+    Eliminating the intercept leaves one condition on the slope for each pair of brackets.
+    """
+    tail, logs = (math.inf, -math.inf, math.inf), np.log(x)
+    for value in np.unique(x)[::-1]:
+        floor, ceiling, later = floors[x == value].max(), ceilings[x == value].min(), x > value
+        runs = logs[later] - np.log(value)
+        least = ((floors[later] - ceiling) / runs).max(initial=tail[1])
+        most = ((ceilings[later] - floor) / runs).min(initial=tail[2])
+        if floor > ceiling or least > most:
+            break
+        tail = float(value), float(least), float(most)
+    return tail
+
+
+def _central(
+    logs: Floats, floors: Floats, centres: Floats, ceilings: Floats, allowed: tuple[float, float] | None
+) -> tuple[float, float]:
+    """The exponent and the constant of the least-squares law, kept within the brackets if `allowed`."""
+    known = np.isfinite(floors) & np.isfinite(ceilings)
+    if len(set(logs[known])) < 2:
+        return math.nan, math.nan
+    slope = np.clip(np.polyfit(logs[known], centres[known], 1)[0], *(allowed or (-np.inf, np.inf)))
+    intercept = (centres - slope * logs)[known].mean()
+    if allowed:
+        intercept = np.clip(intercept, (floors - slope * logs).max(), (ceilings - slope * logs).min())
+    return float(slope), float(np.exp(intercept))
