@@ -32,6 +32,7 @@ from .moves import (
     random_neighbour,
     riffle_cards,
 )
+from .perfect import exact_samples
 from .simulation import record, simulate
 from .spaces import Arrangements, Finite, Permutations, Product
 from .starts import Distribution
@@ -55,6 +56,7 @@ __all__ = [
     "curie_weiss",
     "cycle",
     "degree",
+    "exact_samples",
     "first_edge",
     "glauber",
     "hardcore",

@@ -14,7 +14,7 @@ from .program import Program, Streams
 from .runner import Start
 from .storage import Layout, Stored
 from .streams import draw_uniforms
-from .support import list_support
+from .support import MAX_STATES, list_support
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,13 +117,13 @@ def uniform_start(chain: Chain) -> Start:
     return Drawn(chain, _uniform_order, ())
 
 
-def target_start(chain: Chain) -> Start | None:
+def target_start(chain: Chain, limit: int = MAX_STATES) -> Start | None:
     """An exact sample of the target, where one can be drawn directly."""
     if chain.target == "uniform":
         return uniform_start(chain)
     if callable(chain.sampler):
         return Drawn(chain, chain.sampler, chain.params)
-    support = list_support(chain) if chain.target is not None else None
+    support = list_support(chain, limit) if chain.target is not None else None
     return (
         None
         if support is None or support.probabilities is None

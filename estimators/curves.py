@@ -1,0 +1,169 @@
+"""The distance to the target as a function of time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..samplers.chain import Chain
+from ..samplers.simulation import checked_times
+from ..samplers.spaces import whole_number
+from ..samplers.support import MAX_STATES
+from .evidence import Evidence
+from .inquiry import Inquiry
+from .methods import Methods
+from .probe import Probe, Reading, Times
+from .results import WORST, Curve
+from .verification import verifying
+
+MAX_TIMES = 10**5
+MAX_RACED_TIMES = 48
+RACE_WORK = 4e9  # for the upper limits of all starts, if the least that is useful costs no more
+MIN_TRAJECTORIES = 8
+
+
+def tv_curve(
+    chain: Chain,
+    times: ArrayLike,
+    *,
+    start: Any = None,
+    trajectories: int | None = None,
+    against: Any = None,
+    of: Any = None,
+    confidence_level: float = 0.95,
+    budget: float | None = None,
+    max_states: int = MAX_STATES,
+    check: bool = True,
+    rng: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    executor: Any = None,
+) -> Curve:
+    """The total-variation distance to the target at each of `times`, with limits that hold at each.
+
+    `start` is a state, a label, a `Distribution` or "default"; left out, it is the worst start at each time.
+    With `against`, a second start, it is the distance between the two. With `of`, a function of
+    `(x, params)`, it is the distance of that feature alone. `trajectories` is the size of the sample; given,
+    it overrides the default `budget`. The other keywords are those of `mixing_time`.
+    """
+    asked = checked_times(times)
+    whole_number(len(asked), "the number of times", most=MAX_TIMES)
+    count = None if trajectories is None else whole_number(trajectories, "trajectories")
+    distinct, places = np.unique(asked, return_inverse=True)
+    running = {"rng": rng, "threads": threads, "progress": progress, "executor": executor}
+    with Inquiry(
+        chain, confidence_level=confidence_level, budget=budget, max_states=max_states, **running
+    ) as inquiry:
+        methods, evidence = Methods(inquiry, start, against, of), Evidence(inquiry, never_rises=of is None)
+        with verifying(inquiry, check):
+            readings = _measure(
+                evidence, methods, distinct, count, is_capped=count is None or budget is not None
+            )
+        quantity = "TV distance" + (
+            "" if methods.feature is None else f" of the feature {methods.feature.name}"
+        )
+        label = methods.label + ("" if against is None else f" against {methods.describe(against)}")
+        return curve_from(evidence, readings, distinct[places], quantity, label)
+
+
+def _measure(
+    evidence: Evidence, methods: Methods, times: Times, count: int | None, is_capped: bool
+) -> list[Reading]:
+    inquiry, probes = evidence.inquiry, methods.histograms(times)
+    # A histogram with more cells than trajectories says little, and the other methods may say more.
+    sound = [
+        probe
+        for probe in probes
+        if (count or probe.affordable(times, probe.enough(), inquiry.left / 2)) >= probe.least(0.25) / 2
+    ]
+    for probe in sound:
+        if probe.pool:
+            probe.pool.race(probe, _thinned(times), probe.least(0.25), inquiry.left / 2)
+    is_small = bool(probes) and all(probe.least(0.25) <= 2**12 for probe in probes)
+    if not is_small and not any(probe.is_full for probe in sound):
+        probes += methods.witnesses()
+    if not any(probe.covers for probe in (probes if is_small else sound)):
+        probes += methods.couplings()
+    readings, sides = [], max(sum(p.bounds_below for p in probes), sum(p.bounds_above for p in probes), 1)
+    for done, probe in enumerate(probes):
+        work = 0.9 * inquiry.left / (len(probes) - done)
+        readings += survey(evidence, probe, times, work, 1 / sides, count, is_capped)
+    if not readings:
+        inquiry.note(
+            "No method could run within the budget, or none applies, so the limits are the trivial ones."
+        )
+    return readings
+
+
+def _thinned(times: Times) -> Times:
+    return times[np.unique(np.linspace(0, len(times) - 1, MAX_RACED_TIMES).round().astype(int))]
+
+
+def survey(
+    evidence: Evidence,
+    probe: Probe,
+    times: Times,
+    work: float,
+    share: float,
+    count: int | None = None,
+    is_capped: bool = True,
+) -> list[Reading]:
+    """Measure at all `times` with a sample of `count`, or a good one, unless `work` buys too little."""
+    inquiry, pool, least = evidence.inquiry, probe.pool, probe.least(0.25)
+    limit = inquiry.spent + work
+    if pool:
+        # Every start gives the upper limits and shows the slowest, which then get a larger sample.
+        raced = _thinned(times)
+        if pool.race(probe, raced, least, 0.7 * work):
+            wanted = count or probe.enough()
+            size = max(
+                probe.affordable(raced, wanted, min(RACE_WORK, 0.7 * work)),
+                probe.affordable(raced, min(wanted, 4 * least), 0.7 * work),
+            )
+            share /= 1 + probe.bounds_below
+            reading = evidence.take(probe, raced, size, share)
+            if not probe.bounds_below:
+                return [reading]
+        pool.racing = None
+        if not probe.bounds_below:
+            return []
+    size = count or probe.enough()
+    if is_capped and (affordable := probe.affordable(times, size, limit - inquiry.spent)) < size:
+        if count:
+            inquiry.note(
+                f"The budget allowed {affordable:,} of the {count:,} trajectories that were asked for."
+            )
+        size = affordable if affordable >= MIN_TRAJECTORIES else 0
+    return [evidence.take(probe, times, size, share)] if size else []
+
+
+def curve_from(evidence: Evidence, readings: list[Reading], times: Times, quantity: str, start: str) -> Curve:
+    """The curve at `times`: limits from all the evidence, and the estimate of those `readings` that have one."""
+    (low, low_method), (high, high_method) = evidence.lower_curve(times), evidence.upper_curve(times)
+    low, high, estimate = np.minimum(low, high), np.maximum(low, high), np.full(len(times), np.nan)
+    for reading in readings:
+        if reading.is_estimate:
+            place = reading.times.searchsorted(times).clip(0, len(reading.times) - 1)
+            estimate = np.where(reading.times[place] == times, reading.centre[place], estimate)
+    note_untried_starts(evidence, start)
+    return Curve(
+        times=times,
+        low=low,
+        estimate=estimate.clip(low, high),
+        high=high,
+        low_method=low_method,
+        high_method=high_method,
+        trajectories=max((reading.trajectories for reading in evidence.readings), default=0),
+        **evidence.inquiry.record(quantity, start),
+    )
+
+
+def note_untried_starts(evidence: Evidence, start: str) -> None:
+    """Say so if the worst start was asked for, and the estimate comes from only some."""
+    estimates = [reading for reading in evidence.readings if reading.is_estimate]
+    is_complete = any(
+        r.high and (r.is_estimate or r.among is not None) and "coupling" not in r.method
+        for r in evidence.readings
+    )
+    if start == WORST and estimates and not is_complete:
+        evidence.inquiry.note("Not every start was tried: the estimate is for the worst of those that were.")
