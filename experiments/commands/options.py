@@ -139,13 +139,18 @@ def build_chain(args: argparse.Namespace) -> Chain:
     if args.chain != args.factory_name:
         raise ValueError(f"cannot take {args.chain!r} for the chain: put CHAIN right after the command")
     options = chain_options(args)
-    if "graph" in options:
-        options["graph"] = graph_for(options["graph"], args)
+    graph = {"graph": graph_for(options["graph"], args)} if "graph" in options else {}
     is_model = args.factory in models().values()
     with contextlib.nullcontext() if is_model else users_code(args.chain.rpartition(":")[0]):
-        chain = args.factory(**options)
+        chain = args.factory(**options | graph)
     if not isinstance(chain, Chain):
         raise TypeError(f"{args.chain} must return a Chain, not {chain!r:.60}")
+    if is_model or chain.parameters is None:
+        # Results and plots then call the chain and its graph what the user did.
+        named = options | ({"graph": Path(options["graph"]).name} if graph else {})
+        chain = chain.replace(
+            name=chain.name or args.chain.rpartition(":")[2], parameters=named or chain.parameters
+        )
     return chain if getattr(args, "lazy", None) is None else lazy(chain, args.lazy)
 
 

@@ -1,8 +1,10 @@
 """What commands print, and where their files go."""
 
 import contextlib
+import itertools
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -11,6 +13,7 @@ from typing import Any
 
 _MAX_ERROR_LENGTH = 2000
 _MAX_STEM_LENGTH = 80
+_RECORD = ("chain", "parameters", "start", "confidence_level", "assumptions", "seed", "version", "work")
 
 _held: list[str] = []
 
@@ -76,15 +79,39 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
-def new_paths(folder: Path | None, name: str, *suffixes: str) -> list[Path]:
-    """Paths in `folder`, one for each suffix, at which nothing stands: `name.csv`, else `name-2.csv`, ….
+def record_fields(result: Any) -> dict[str, Any]:
+    """What every result records, for `print_json`."""
+    return {name: getattr(result, name) for name in _RECORD}
 
-    The folder, by default the current one, is made if need be.
-    """
+
+def steps_print_aside() -> contextlib.AbstractContextManager[Any]:
+    """Send what a user's step prints to standard error, so that standard output holds only the answer."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
+def writable_folder(folder: Path | None) -> Path:
+    """`folder`, by default the current one, made if need be. Call it before a long run."""
     folder = folder or Path()
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"--out names a folder, and {folder} is a file")
     folder.mkdir(parents=True, exist_ok=True)
-    stem = re.sub(r"[^\w.]+", "-", name).encode()[:_MAX_STEM_LENGTH].decode(errors="ignore").strip("-.")
-    taken = {path.name.casefold() for path in folder.iterdir()}
-    numbered = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(taken) + 2))
-    free = next(s for s in numbered if not any(f"{s}{suffix}".casefold() in taken for suffix in suffixes))
-    return [folder / f"{free}{suffix}" for suffix in suffixes]
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise ValueError(f"cannot write into {folder.resolve()}; choose another folder with --out")
+    return folder
+
+
+def new_paths(folder: Path | None, name: str, *suffixes: str) -> list[Path]:
+    """Paths in `folder`, one for each suffix, that hold no one's file: `name.csv`, else `name-2.csv`, ….
+
+    The first is made as an empty file, so that a command running beside this one chooses another name.
+    """
+    folder = writable_folder(folder)
+    stem = re.sub(r"[^\w.-]+", "-", name).encode()[:_MAX_STEM_LENGTH].decode(errors="ignore").strip("-.")
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    while True:
+        numbered = (stem or "result") + next(numbers)
+        paths = [folder / f"{numbered}{suffix}" for suffix in suffixes]
+        if not any(map(os.path.lexists, paths)):
+            with contextlib.suppress(FileExistsError):
+                paths[0].touch(exist_ok=False)
+                return paths

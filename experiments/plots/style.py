@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 # Okabe and Ito's palette for the colour-blind, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -20,8 +24,15 @@ SIZE = (6.0, 3.9)  # inches: the width of a page's text
 DPI = 200
 
 
-class _Figure(Figure):
+class PlotFigure(Figure):
     """A figure that a notebook shows without pyplot."""
+
+    spare = 0.0  # inches that were added under each row of plots
+
+    def make_room(self, inches: float, rows: int) -> None:
+        """Grow until there are `inches` to spare under each row."""
+        self.set_figheight(self.get_figheight() + rows * max(0, inches - self.spare))
+        self.spare = max(self.spare, inches)
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
@@ -32,7 +43,7 @@ class _Figure(Figure):
 def panels(columns: int = 1, rows: int = 1, size: tuple[float, float] | None = None) -> list[Axes]:
     """The Axes of a new figure, row by row. pyplot does not hold it, so it is freed like any object."""
     size = size or (SIZE if columns == rows == 1 else (4.8 * columns, 3.7 * rows))
-    figure = _Figure(figsize=size, dpi=DPI, layout="constrained")
+    figure = PlotFigure(figsize=size, dpi=DPI, layout="constrained")
     axes = [figure.add_subplot(rows, columns, place + 1) for place in range(rows * columns)]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
@@ -65,8 +76,6 @@ def label_axes(ax: Axes, x: str, y: str, title: str = "") -> None:
 
 def save_figure(picture: Axes | Figure, path: str | os.PathLike[str], **settings: Any) -> Path:
     """Write the figure of `picture` as the suffix says: .png, .svg or .pdf. Equal plots give equal files."""
-    from matplotlib import rc_context
-
     path = Path(path)
     undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(path.suffix.lower())
     figure: Any = picture.get_figure()
@@ -74,3 +83,39 @@ def save_figure(picture: Axes | Figure, path: str | os.PathLike[str], **settings
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "mixtime"}):
         figure.savefig(path, metadata=undated, **settings)
     return path
+
+
+def colours(count: int, skip: int = 0) -> list[Any]:
+    """Colours for `count` lines that follow `skip` others: the palette, or a ramp if it is too short."""
+    if count > len(COLOURS):
+        return list(colormaps["viridis"](np.linspace(0, 0.9, count)))
+    return [COLOURS[(skip + i) % len(COLOURS)] for i in range(count)]
+
+
+def set_scale(ax: Axes, axis: Literal["x", "y"], scale: str, whole: bool = False) -> None:
+    """Make an axis "linear" or "log", with ticks written as plain numbers; at `whole` numbers if asked."""
+    if scale not in ("linear", "log"):
+        raise ValueError(f'{axis}scale must be "linear" or "log", not {scale!r}')
+    ticks = getattr(ax, f"{axis}axis")
+    if scale == "log":
+        ax.set(**{f"{axis}scale": scale})
+        ticks.set_major_locator(_LogTicks())
+        ticks.set_minor_formatter(NullFormatter())
+    else:
+        ticks.set_major_locator(MaxNLocator(5 if axis == "x" else 6, steps=[1, 2, 2.5, 5, 10], integer=whole))
+    ticks.set_major_formatter(lambda value, _: numeral(value).replace("-", "\N{MINUS SIGN}"))
+
+
+class _LogTicks(LogLocator):
+    """Powers of ten, and over a short range also numbers between them."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        ratio = vmax / vmin if vmin > 0 else math.inf
+        if ratio < 5:
+            return MaxNLocator(5).tick_values(vmin, vmax)
+        return LogLocator(subs=(1, 2, 5) if ratio < 300 else (1,)).tick_values(vmin, vmax)
+
+
+def numeral(value: float) -> str:
+    """A number for a tick or a label: 0.25, 12,000, 1e+09."""
+    return f"{value:,.7g}" if abs(value) < 1e7 else f"{value:.3g}"

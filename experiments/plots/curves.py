@@ -1,0 +1,189 @@
+"""Distance against time: one curve with its mixing times, or a family of them."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ...estimators.results import WORST, Curve, MixingTime, Result
+from .bands import Bands, band_count
+from .legends import add_legend, legend_label
+from .style import BLACK, GREY, colours, label_axes, numeral, plain, set_scale
+
+Member = Curve | MixingTime
+Rescale = bool | Callable[..., float]
+
+_TITLE_WIDTH = 70
+_OWN_TITLE = "mixtime title"
+
+
+def plot_curves(
+    ax: Axes,
+    members: Sequence[Member],
+    labels: Sequence[Any] | None = None,
+    *,
+    label: Any = None,
+    eps: float | None = None,
+    rescale: Rescale = False,
+    xscale: str = "linear",
+    yscale: str = "linear",
+) -> None:
+    """Draw curves, or the curves of mixing times with each mixing time marked. See `plot`."""
+    if label is not None:
+        labels = [label] if len(members) == 1 else [f"{label}, {name}" for name in labels or names(members)]
+    earlier = band_count(ax)
+    alone = labels is None and not earlier and _share_a_curve(members)
+    curves = [member.curve if isinstance(member, MixingTime) else member for member in members]
+    units = [_unit(member, rescale) for member in members]
+    bands = Bands(ax, curves[:1] if alone else curves, alone)
+    if earlier:
+        _move_title_to_legend(ax)
+    texts = ["estimate"] if alone else map(legend_label, labels or names(members))
+    palette = colours(len(bands.curves), earlier)
+    for curve, unit, colour, text in zip(bands.curves, units, palette, texts, strict=False):
+        bands.draw(curve, unit, colour, text)
+    bands.explain()
+    levels = [member.eps for member in members if isinstance(member, MixingTime)]
+    for level in dict.fromkeys(levels + ([] if eps is None else [eps])):
+        _draw_level(ax, level)
+    for member, unit, colour in zip(
+        members, units, [BLACK] * len(members) if alone else palette, strict=True
+    ):
+        if isinstance(member, MixingTime) and rescale is not True:
+            _mark_mixing_time(ax, member, unit, colour, described=alone)
+    _set_axes(ax, bands, xscale, yscale, whole=not rescale, fresh=not earlier)
+    quantities = list(dict.fromkeys(curve.quantity for curve in curves))
+    across = {False: "steps", True: "steps / mixing time"}.get(rescale, "rescaled time")  # pyright: ignore
+    label_axes(ax, across, plain(quantities[0] if len(quantities) == 1 else "distance", 44))
+    if not earlier:
+        set_title(ax, curves, own=alone)
+    add_legend(ax)
+
+
+def _share_a_curve(members: Sequence[Member]) -> bool:
+    """Whether there is one member, or only the mixing times of one run."""
+    runs = {(m.chain, m.start, m.seed, m.eps if isinstance(m, MixingTime) else None) for m in members}
+    levels = {run[-1] for run in runs} - {None}
+    return len(members) == 1 or (len(levels) == len(members) and len({run[:-1] for run in runs}) == 1)
+
+
+def origin(result: Result) -> str:
+    """Where the trajectories of `result` began."""
+    return "worst start" if result.start == WORST else f"from {result.start}" if result.start else ""
+
+
+def names(results: Sequence[Result]) -> list[str]:
+    """For each of `results`, what sets it apart from the others."""
+    models = {result.chain.partition("(")[0] for result in results}
+    keys = dict.fromkeys(key for result in results for key in result.parameters)
+    columns = [[result.chain for result in results]]
+    if len(models) == 1 and len(results) > 1:
+        columns = [[f"{key} = {result.parameters.get(key)}" for result in results] for key in keys]
+    columns += [[result.quantity for result in results], list(map(origin, results))]
+    telling = [column for column in columns if len(set(column)) > 1]
+    if len(telling) > 1 and len(set(telling[0])) == len(results):
+        telling = telling[:1]
+    rows = [", ".join(row) for row in zip(*telling, strict=True)] or [
+        f"{result.chain}, {origin(result)}" for result in results
+    ]
+    return [row if rows.count(row) == 1 else f"{row} ({i + 1})" for i, row in enumerate(rows)]
+
+
+def set_title(ax: Axes, results: Sequence[Result], own: bool = False) -> None:
+    """Put above the plot what all of `results` share: the chain, or at least the model, and the start."""
+    chains, origins = {result.chain for result in results}, set(map(origin, results))
+    chains = chains if len(chains) == 1 else {chain.partition("(")[0] for chain in chains}
+    shared = [
+        re.sub(r"graph=(?=[\w ]*[Gg]raph )", "", texts.pop())
+        for texts in (chains, origins)
+        if len(texts) == 1
+    ]
+    if not ax.get_title():
+        ax.set_title(plain(", ".join(filter(None, shared)), _TITLE_WIDTH), fontsize="medium")
+        ax.title.set_gid(_OWN_TITLE if own else "")
+
+
+def _move_title_to_legend(ax: Axes) -> None:
+    """A curve is being added to one that had the plot to itself, so the title no longer covers all."""
+    if ax.title.get_gid() == _OWN_TITLE:
+        estimates = [line for line in ax.lines if line.get_label() == "estimate"]
+        for line in estimates or ax.plot([], [], color=colours(1)[0]):
+            line.set_label(legend_label(ax.get_title().replace(r"\$", "$")))
+        ax.title.set(text="", gid="")
+
+
+def call_with(function: Callable[..., Any], parameters: Mapping[str, Any]) -> float:
+    """`function` of those of `parameters` that it names."""
+    wanted = inspect.signature(function).parameters
+    for name, parameter in wanted.items():
+        if name not in parameters and parameter.default is parameter.empty:
+            raise ValueError(
+                f"{name} is not one of the parameters, which are: {', '.join(parameters) or 'none'}"
+            )
+    return float(function(**{name: parameters[name] for name in wanted if name in parameters}))
+
+
+def _unit(member: Member, rescale: Rescale) -> float:
+    if callable(rescale):
+        unit = call_with(rescale, member.parameters)
+    elif not rescale:
+        return 1.0
+    elif isinstance(member, MixingTime):
+        unit = (member.low + member.high) / 2 if math.isnan(member.estimate) else member.estimate
+    else:
+        raise ValueError(
+            "rescale=True needs mixing times; for curves, pass a function such as lambda n: n**2"
+        )
+    if not 0 < unit < math.inf:
+        raise ValueError(f"cannot rescale the time of {member.chain} by {unit}")
+    return unit
+
+
+def _draw_level(ax: Axes, eps: float) -> None:
+    text = f"ε = {eps:g}"
+    if any(drawn.get_text() == text for drawn in ax.texts):
+        return
+    ax.axhline(eps, color=GREY, linewidth=0.7, linestyle=(0, (6, 3)), zorder=1)
+    where: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+    ax.annotate(text, (1, eps), (4, 0), va="center", color=GREY, fontsize="small", **where)
+
+
+def _mark_mixing_time(ax: Axes, result: MixingTime, unit: float, colour: Any, described: bool) -> None:
+    """Mark the interval on the line of ε: a bar, or an arrow that points right if it has no upper end."""
+    low, high, eps = result.low / unit, result.high / unit, result.eps
+    style: dict[str, Any] = {"color": colour, "zorder": 4, "clip_on": False, "markersize": 8}
+    label = f"mixing time {_interval(result)} (ε = {eps:g})" if described else None
+    if high == math.inf:
+        ax.plot([low], [eps], marker=">", linestyle="", label=label, **style)
+    else:
+        ax.plot([low, high], [eps, eps], marker="|", markeredgewidth=1.5, linewidth=2, label=label, **style)
+    for end in {low, high} - {math.inf} if described else ():
+        ax.plot([end, end], [0, eps], color=colour, linewidth=0.6, linestyle=":")
+
+
+def _interval(result: MixingTime) -> str:
+    if result.high == math.inf:
+        return f"at least {numeral(result.low)}"
+    return numeral(result.low) + ("" if result.low == result.high else f" to {numeral(result.high)}")
+
+
+def _set_axes(ax: Axes, bands: Bands, xscale: str, yscale: str, whole: bool, fresh: bool) -> None:
+    if fresh or xscale != "linear":
+        set_scale(ax, "x", xscale, whole)
+    if fresh or yscale != "linear":
+        set_scale(ax, "y", yscale)
+    ax.set_xmargin(0.02)
+    top = max(bands.top, 0 if fresh else ax.get_ylim()[1] / 1.03)
+    if ax.get_yscale() == "linear":
+        ax.set_ylim(0, 1.03 * (1 if 0.5 < top < 1 else top))
+        return
+    # A lower bound or an estimate that falls to zero would stretch the axis over empty decades.
+    highs = np.concatenate(
+        [np.where(np.isfinite(c.high) & (c.high < top), c.high, c.low) for c in bands.curves]
+    )
+    bottom = highs[highs > 0].min(initial=top) / 10
+    ax.set_ylim(bottom if fresh else min(bottom, ax.get_ylim()[0] or bottom), 1.03 * top)

@@ -1,0 +1,171 @@
+"""The table of a sweep: its measure against a parameter, with a fit or a given law."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .frames import WIDE_RATIO, ends, is_numeric, is_wide, quantity, tells_apart, text_of, varying
+from .heat_maps import draw_heat_map
+from .legends import add_legend, legend_label
+from .style import BAND_OPACITY, BLACK, GREY, colours, label_axes, plain, set_scale
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Law = Callable[[float], float]
+
+_MARKERS = "osDPXph"
+_LAW_DASHES = ("--", ":", "-.")
+_MAX_BARS = 30  # a longer series gets a band
+_WIDE_PARAMETER = 8
+
+
+def plot_table(
+    ax: Axes,
+    frame: pd.DataFrame,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    fit: bool = False,
+    law: Law | Mapping[str, Law] | None = None,
+    label: Any = None,
+    xscale: str | None = None,
+    yscale: str | None = None,
+) -> None:
+    """Draw a sweep against `x`, with a series for each value of the other parameters. See `plot`."""
+    frame = frame.reset_index(drop=True)
+    x, others = _roles(frame, x, y)
+    if y is not None:
+        if others or frame.duplicated([x, y]).any():
+            raise ValueError(f"a heat map needs one row a cell, but {[*others, 'something'][0]} varies too")
+        draw_heat_map(ax, frame, x, y)
+        return
+    numeric = is_numeric(frame[x])
+    if not numeric and (fit or law):
+        raise ValueError(f"a fit or a law needs numbers, and {x} has other values")
+    categories = [] if numeric else list(dict.fromkeys(frame[x].map(str)))
+    series, earlier = _series(frame, others, label), len(ax.containers)
+    for i, ((name, part), colour) in enumerate(
+        zip(series.items(), colours(len(series), earlier), strict=True)
+    ):
+        if numeric:
+            across = part[x].to_numpy(float)
+        else:  # the series stand side by side
+            across = part[x].map(str).map(categories.index).to_numpy() + 0.3 * ((i + 0.5) / len(series) - 0.5)
+        style = {"color": colour, "marker": _MARKERS[(earlier + i) % len(_MARKERS)]}
+        _draw_series(ax, across, part, name, style | {"linestyle": "-" if numeric and not fit else ""})
+        if fit:
+            _draw_fit(ax, part, x, colour, name or f"power of {x}")
+    _explain_gaps(ax, frame, x)
+    is_curve = x == "time"
+    if numeric:
+        is_log = fit or (not is_curve and _is_geometric(frame[x]))
+        set_scale(ax, "x", xscale or ("log" if is_log else "linear"), whole=frame[x].dtype.kind in "iu")
+    else:
+        ax.set_xticks(range(len(categories)), [plain(value, 16) for value in categories])
+        ax.set_xlim(-0.5, len(categories) - 0.5)
+    is_log = fit or (not is_curve and is_wide(ends(frame).ravel(), WIDE_RATIO))
+    set_scale(ax, "y", yscale or ("log" if is_log else "linear"))
+    if law is not None:
+        _draw_laws(ax, law if isinstance(law, Mapping) else {_name_of(law): law}, frame[x].to_numpy(float))
+    label_axes(ax, "steps" if is_curve else plain(x), quantity(frame))
+    add_legend(ax)
+
+
+def _roles(frame: Any, x: str | None, y: str | None) -> tuple[str, list[str]]:
+    """The parameter that goes across, by default the numeric one with most values, and those left over."""
+    for name in "low", "high", x, y:
+        if name is not None and name not in frame:
+            raise ValueError(f"the table has no column {name!r}; it has: {', '.join(map(str, frame))}")
+    if np.isnan(ends(frame)).all():
+        raise ValueError("no row of the table has a low, an estimate or a high")
+    names = [name for name in varying(frame) if name != y]
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return name == "time", is_numeric(frame[name]), frame[name].map(str).nunique()
+
+    if (x := x or max(names, key=rank, default=None)) is None:
+        raise ValueError("the table has no parameter to plot against; name a column as x")
+    return x, [name for name in names if tells_apart(frame, name, [x] if y is None else [x, y])]
+
+
+def _series(frame: Any, others: list[str], label: Any) -> dict[str, Any]:
+    """The rows that have a result, split by the parameters `others`, under their names for the legend."""
+    frame = frame[~np.isnan(ends(frame)).all(axis=0)]
+    lead = [] if label is None else [str(label)]
+    names = [
+        ", ".join([*lead, *(f"{name} = {text_of(frame.at[row, name])}" for name in others)])
+        for row in frame.index
+    ]
+    return dict(iter(frame.groupby(np.array(names), sort=False)))
+
+
+def _is_geometric(column: Any) -> bool:
+    """Whether the values are many times apart, and spaced more like 8, 16, 32 than like 1, 2, 3."""
+    values = np.unique(column.dropna().to_numpy(float))
+    return is_wide(values, _WIDE_PARAMETER) and bool(np.diff(values)[-1] > 2 * np.diff(values)[0])
+
+
+def _draw_series(ax: Axes, x: Any, part: Any, name: str, style: dict[str, Any]) -> None:
+    """Bars or a band for the intervals, dots for the estimates, and arrows where there is no upper end."""
+    order, colour = np.argsort(x, kind="stable"), style["color"]
+    x, (low, estimate, high) = x[order], ends(part)[:, order]
+    closed, unbounded = np.isfinite(low) & np.isfinite(high), np.isfinite(low) & (high == math.inf)
+    if len(x) > _MAX_BARS and style["linestyle"]:
+        ax.fill_between(x, low, high, where=closed, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        style, closed = style | {"marker": ""}, closed & np.isnan(estimate)
+    has_estimates = np.isfinite(estimate).any()
+    label = legend_label(name or ("estimate" if has_estimates else "interval"))
+    bars = {"fmt": "none", "color": colour, "capsize": 3, "linewidth": 1.2}
+    widths = [np.zeros(closed.sum()), (high - low)[closed]]
+    ax.errorbar(x[closed], low[closed], widths, label=None if has_estimates else label, **bars)
+    if has_estimates:
+        ax.plot(x, estimate, label=label, linewidth=1, markersize=4, **style)
+    if unbounded.any():
+        ax.plot(x[unbounded], low[unbounded], "_", color=colour, markersize=6)
+        ax.set_ymargin(0.1)
+    for point in zip(x[unbounded], low[unbounded], strict=True):
+        arrow = {"arrowstyle": "<|-", "color": colour, "shrinkA": 0, "shrinkB": 0, "linewidth": 1.2}
+        ax.annotate("", point, (0, 16), textcoords="offset points", arrowprops=arrow, annotation_clip=False)
+
+
+def _explain_gaps(ax: Axes, frame: Any, x: str) -> None:
+    low, _, high = values = ends(frame)
+    if (np.isfinite(low) & (high == math.inf)).any():
+        ax.plot([], [], "^", color=GREY, markersize=5, label="lower bound only")
+    for missing, text in (np.isnan(values).all(axis=0), "no result"), (low == math.inf, "infinite"):
+        if missing.any():
+            places = ", ".join(dict.fromkeys(map(text_of, frame[x][missing].dropna())))
+            where = f"at {x} = {places}" if places else f"in {missing.sum()} of the rows"
+            ax.plot([], [], " ", label=legend_label(f"{text} {where}"))
+
+
+def _draw_fit(ax: Axes, part: Any, x: str, colour: Any, name: str) -> None:
+    from ..sweeps import fit
+
+    found = fit(part, x)
+    if found.is_power_law:
+        # Rounded outwards, so that the range printed is no narrower than the one found.
+        label = f"exponent {np.floor(100 * found.low) / 100:.2f} to {np.ceil(100 * found.high) / 100:.2f}"
+    else:
+        label = f"slope {found.exponent:.2f}, but no power law fits"
+    grid = np.geomspace(*found.span)
+    ax.plot(grid, found(grid), color=colour, linewidth=0.8, zorder=1, label=legend_label(f"{name}: {label}"))
+
+
+def _name_of(law: Law) -> str:
+    name = getattr(law, "__name__", "<lambda>")
+    return "given law" if name == "<lambda>" else name
+
+
+def _draw_laws(ax: Axes, laws: Mapping[str, Law], values: Any) -> None:
+    spaced = np.geomspace if ax.get_xscale() == "log" and np.nanmin(values) > 0 else np.linspace
+    grid = spaced(np.nanmin(values), np.nanmax(values), 100)
+    for i, (name, law) in enumerate(laws.items()):
+        style = {"color": BLACK, "linewidth": 0.9, "linestyle": _LAW_DASHES[i % len(_LAW_DASHES)]}
+        ax.plot(grid, [law(value) for value in grid], label=legend_label(name), **style)
