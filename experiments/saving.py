@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
-_RESULT_FORMAT = "mixtime result"
+RESULT_FORMAT = "mixtime result"
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMERAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -40,12 +40,12 @@ def save(result: Result, path: FilePath) -> None:
         raise TypeError(
             f"save takes an estimator's result, not a {type(result).__name__}; a table goes to write_csv"
         )
-    write_document(_RESULT_FORMAT, {"result": to_json(result)}, path)
+    write_document(RESULT_FORMAT, {"result": to_json(result)}, path)
 
 
 def load(path: FilePath) -> Any:
     """The result that `save` wrote to `path`. Loading runs no code from the file."""
-    return read_document(_RESULT_FORMAT, "result", path)
+    return read_document(RESULT_FORMAT, path, "result")[0]
 
 
 def write_csv(table: Mapping[str, Any] | pd.DataFrame, path: FilePath) -> None:
@@ -97,15 +97,15 @@ def write_document(kind: str, content: dict[str, Any], path: FilePath) -> None:
         file.write(json.dumps(document, allow_nan=False) + "\n")
 
 
-def read_document(kind: str, member: str, path: FilePath) -> Any:
-    """The value of `member` in a file from `write_document`. Any other file is a ValueError."""
+def read_document(kind: str, path: FilePath, *members: str) -> list[Any]:
+    """The values of `members` in a file from `write_document`. Any other file is a ValueError."""
     content = Path(path).expanduser().read_bytes()
     try:
         document = json.loads(content)
         if not isinstance(document, dict) or document.get("format") != kind:
             raise ValueError(f'it lacks "format": "{kind}"')
         if (version := document["format_version"]) <= FORMAT_VERSION:
-            return from_json(document[member])
+            return [from_json(document[member]) for member in members]
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is not a {kind}: {cause}") from None
@@ -134,10 +134,14 @@ def to_json(value: Any) -> Any:
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: to_json(member) for key, member in value.items()}
         return {"$dict": list(map(to_json, value.items()))}
-    if _record_types().get(type(value).__name__) is type(value):
-        fields = {f.name: to_json(getattr(value, f.name)) for f in dataclasses.fields(value) if f.init}
-        return {"$type": type(value).__name__} | fields
+    if isinstance(value, Result) or _record_types().get(type(value).__name__) is type(value):
+        return _record_to_json(value)
     raise TypeError(f"a {type(value).__name__} cannot be saved: {value!r:.60}")
+
+
+def _record_to_json(record: Any) -> dict[str, Any]:
+    fields = {f.name: to_json(getattr(record, f.name)) for f in dataclasses.fields(record) if f.init}
+    return {"$type": type(record).__name__} | fields
 
 
 def from_json(data: Any) -> Any:

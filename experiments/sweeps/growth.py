@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...estimators.results import rounded
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -66,8 +64,9 @@ class Fit:
 
 
 def _range(low: float, high: float) -> str:
-    ends = ("-∞" if end == -math.inf else rounded(end, low, max(high, low + 1e-3)) for end in (low, high))
-    return "[{}, {}]".format(*ends)
+    """Rounded outwards, once the allowance for rounding is gone."""
+    least, most = np.floor(round(low * 1000, 5)) / 1000, np.ceil(round(high * 1000, 5)) / 1000
+    return f"[{least:z.3f}, {most:z.3f}]"
 
 
 def fit(frame: pd.DataFrame, parameter: str) -> Fit:

@@ -1,0 +1,200 @@
+"""`sweep`: every point of a grid, here or on an executor, each stored as soon as it is done."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import logging
+import queue
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future
+from typing import TYPE_CHECKING, Any
+
+from ...estimators import mixing_time
+from ...samplers.runner import QUIET_SECONDS, Runner, available_threads
+from ..saving import FilePath, from_json
+from .grids import Grid, Point
+from .measuring import Outcome, Recipe, Task, describe, perform
+from .store import Store, Stored
+from .tables import Row, as_columns, parameter_column, point_rows, rows_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+POINTS_IN_FLIGHT = 4096
+
+log = logging.getLogger("mixtime.sweep")
+
+
+def sweep(
+    factory: Callable[..., Any],
+    grid: Mapping[str, Any],
+    measure: Callable[..., Any] = mixing_time,
+    *,
+    out: FilePath | None = None,
+    executor: Executor | None = None,
+    rng: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """A table of `measure(factory(**point), rng=…, threads=…)` at each point of `grid`, a dict of lists.
+
+    Its columns are the parameters, `low`, `estimate`, `high`, `start`, `method`, `status`, whatever else
+    the measure gives, `error` and the point's `rng`. A curve has a row for each time. A point that fails
+    has the status "error", and the sweep goes on.
+
+    out: a folder for results.csv and for each finished point. A rerun measures only the points that are
+        missing, that failed, or whose chain, measure or seed has changed.
+    executor: where the points run, each on `threads` threads (1 if left out). It changes no result.
+    rng: the sweep's seed. Left out, it is that of the first sweep in `out`, or else a fresh one.
+    """
+    options, points = Runner(rng, threads, progress, executor), Grid(grid)
+    _check_call(factory, "the factory", dict.fromkeys(points.names))
+    settings = {"threads": options.threads or (1 if executor else available_threads())}
+    _check_call(measure, "the measure", {"rng": None} | settings, "chain")
+    if (executor or progress is False) and "progress" in inspect.signature(measure).parameters:
+        settings["progress"] = False
+    store = None if out is None else Store(out, options.seed)
+    seed = store.seed if store and rng is None else options.seed
+    run = _Run(Recipe(factory, measure, settings, is_keyed=store is not None), points, seed, store, progress)
+    try:
+        run.complete(executor)
+    except (OSError, KeyboardInterrupt) as error:
+        vars(error)["frame"] = run.frame()
+        error.add_note(f"The rows of the {len(run.rows)} finished points are this error's `frame`.")
+        raise
+    return run.frame()
+
+
+def _check_call(function: Any, role: str, keywords: dict[str, Any], *positional: str) -> None:
+    """Refuse at once a function that would fail at every point."""
+    if not callable(function):
+        raise TypeError(f"{role} must be a function, not {function!r:.60}")
+    signature = inspect.signature(function)
+    try:
+        signature.bind_partial(*positional, **keywords)  # names a misspelt keyword before a missing one
+        signature.bind(*positional, **keywords)
+    except TypeError as error:
+        call = ", ".join([*positional, *(f"{name}=…" for name in keywords)])
+        raise TypeError(f"{role} cannot be called with ({call}): {error}") from None
+
+
+class _Run:
+    """The rows of one sweep, as they come in."""
+
+    def __init__(
+        self, recipe: Recipe, grid: Grid, seed: int, store: Store | None, progress: bool | None
+    ) -> None:
+        self.recipe, self.grid, self.seed, self.store, self.progress = recipe, grid, seed, store, progress
+        self.rows: dict[int, list[Row]] = {}
+        self.files: dict[int, str] = {}
+        self.errors: dict[int, str] = {}
+        self.reused, self.unidentified = 0, ""
+        self._begun: dict[int, tuple[Point, dict[str, Stored]]] = {}
+
+    def complete(self, executor: Executor | None) -> None:
+        from tqdm.auto import tqdm
+
+        if self.store and not self.store.table.exists():
+            self.store.write_table(self._columns)
+        hidden = None if self.progress is None else not self.progress
+        with tqdm(
+            total=self.grid.size, unit=" points", delay=QUIET_SECONDS, leave=False, disable=hidden
+        ) as bar:
+
+            def finish(index: int, outcome: Outcome) -> None:
+                self._finish(index, outcome)
+                bar.update()
+
+            if executor is None:
+                for index, task in self._tasks():
+                    finish(index, perform(task))
+            else:
+                _perform_on(executor, self._tasks(), finish)
+        if self.store:
+            self.store.write_table(self._columns, is_final=True)
+        if self.errors:
+            first = self.errors[min(self.errors)].splitlines()[0]
+            log.warning("%d of %d points failed, the first with %s", len(self.errors), self.grid.size, first)
+        if self.unidentified:
+            log.warning(
+                "A rerun will measure again: the chain or the measure holds what cannot be compared (%s)",
+                self.unidentified,
+            )
+
+    def _tasks(self) -> Iterator[tuple[int, Task]]:
+        for index, point in enumerate(self.grid.points(self.seed)):
+            found = self.store.find(point) if self.store else {}
+            self._begun[index] = point, found
+            yield index, Task(self.recipe, point.arguments, point.rng, {k: s.files for k, s in found.items()})
+
+    def _finish(self, index: int, outcome: Outcome) -> None:
+        point, found = self._begun.pop(index)
+        self.unidentified = self.unidentified or outcome.unidentified
+        if outcome.error:
+            self.rows[index], self.errors[index] = point_rows(point, [], outcome.error), outcome.error
+        elif outcome.result is None:
+            self.rows[index] = point_rows(point, rows_of(found[outcome.key].result))
+            self.files[point.rng] = str(found[outcome.key].path)
+            self.reused += 1
+            return
+        else:
+            self.rows[index] = point_rows(point, rows_of(from_json(outcome.result)))
+            if self.store:
+                self.files[point.rng] = str(self.store.add(point, outcome))
+        if self.store:
+            self.store.write_table(self._columns)
+
+    def _columns(self) -> dict[str, list[Any]]:
+        return as_columns(self.grid.names, (row for index in sorted(self.rows) for row in self.rows[index]))
+
+    def frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        frame = pd.DataFrame(self._columns())
+        parameters = list(map(parameter_column, self.grid.names))
+        frame.attrs = {
+            "parameters": parameters,
+            "seed": self.seed,
+            "reused": self.reused,
+            "files": self.files,
+        }
+        if "quantity" in frame and frame["quantity"].nunique() == 1:
+            frame.attrs["quantity"] = frame["quantity"].dropna().iloc[0]
+        return frame
+
+
+def _perform_on(
+    executor: Executor, tasks: Iterator[tuple[int, Task]], finish: Callable[[int, Outcome], None]
+) -> None:
+    running: dict[Future[Outcome], int] = {}
+    done: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+
+    def collect() -> None:
+        future = done.get()
+        try:
+            outcome = future.result()
+        except Exception as error:  # its worker died, or it could not be sent
+            outcome = Outcome(error=describe(error))
+        finish(running.pop(future), outcome)
+
+    try:
+        for index, task in tasks:
+            try:
+                future = executor.submit(perform, task)
+            except BrokenExecutor as error:
+                finish(index, Outcome(error=describe(error)))
+                continue
+            running[future] = index
+            future.add_done_callback(done.put)
+            while not done.empty() or len(running) >= POINTS_IN_FLIGHT:
+                collect()
+        while running:
+            collect()
+    finally:
+        # After Ctrl-C or a full disk: start no more points, and keep those that have come in meanwhile.
+        arrived = [future for future in running if not future.cancel() and future.done()]
+        for future in arrived:
+            if future.exception() is None:
+                with contextlib.suppress(OSError):
+                    finish(running[future], future.result())

@@ -1,0 +1,118 @@
+"""A sweep's folder. Each file is written whole and then renamed into place, so no lock is needed."""
+
+import contextlib
+import shutil
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...samplers.compiler.jit import cache_folder
+from ...samplers.runner import as_seed
+from ..saving import (
+    RESULT_FORMAT,
+    FilePath,
+    NewerFormat,
+    read_document,
+    replacing,
+    to_json,
+    write_csv,
+    write_document,
+)
+from .grids import Point
+from .identity import content_hash
+from .measuring import Outcome
+from .tables import rows_of
+
+_SWEEP_FORMAT = "mixtime sweep"
+_FREE_SECONDS, _TABLE_SHARE = 1.0, 0.05  # time that may go to rewriting the CSV: this, and a share of the run
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A point's `result`, the hashes of the `files` that its measure read, and where it lies."""
+
+    result: Any
+    files: dict[str, str]
+    path: Path
+
+
+class Store:
+    """The folder `out`. `seed` is that of the first sweep in it, or else the one that is offered."""
+
+    def __init__(self, out: FilePath, offered_seed: int) -> None:
+        self.folder = Path(out).expanduser().resolve()
+        self.points, self.table = self.folder / "points", self.folder / "results.csv"
+        if self.folder.exists() and not self.folder.is_dir():
+            raise ValueError(f"out must be a folder, and {out} is a file")
+        if self.table.exists() and not self.points.is_dir() and not _is_sweep_table(self.table):
+            raise ValueError(f"{self.table} is not from a sweep and would be replaced: choose another folder")
+        self.seed = self._settle_seed(offered_seed)
+        self._refuge = cache_folder() / "unsaved" / content_hash(str(self.folder))
+        for path in self._refuge.glob("*.json"):
+            with replacing(self.points / path.name) as file:
+                file.write(path.read_text())
+            path.unlink(missing_ok=True)
+        self._paths: dict[str, list[Path]] = defaultdict(list)
+        for path in self.points.glob("*-*.json"):
+            self._paths[path.name.partition("-")[0]].append(path)
+        self._opened, self._table_seconds = time.monotonic(), 0.0
+
+    def _settle_seed(self, offered: int) -> int:
+        path = self.points / "sweep.json"
+        if not self.points.exists():
+            # Of two sweeps that begin at once, only one can rename its folder into place.
+            draft = self.folder / f".{uuid.uuid4().hex}.tmp"
+            try:
+                write_document(_SWEEP_FORMAT, {"seed": offered}, draft / path.name)
+                with contextlib.suppress(OSError):
+                    draft.rename(self.points)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(self.folder)) from None
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+        try:
+            return as_seed(int(*read_document(_SWEEP_FORMAT, path, "seed")))
+        except NewerFormat:
+            raise
+        except (FileNotFoundError, ValueError, TypeError):
+            write_document(_SWEEP_FORMAT, {"seed": offered}, path)
+            return offered
+
+    def find(self, point: Point) -> dict[str, Stored]:
+        """What is stored for `point`, by key. A damaged file counts as missing."""
+        found = {}
+        for path in self._paths.get(str(point.rng), ()):
+            with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
+                key, files, result = read_document(RESULT_FORMAT, path, "key", "files", "result")
+                rows_of(result)
+                found[key] = Stored(result, dict(files), path)
+        return found
+
+    def add(self, point: Point, outcome: Outcome) -> Path:
+        """Store a finished point. If the folder refuses it, it waits in the cache for the next sweep."""
+        path = self.points / f"{point.rng}-{outcome.key}.json"
+        record = {"key": outcome.key, "rng": point.rng, "parameters": point.labels, "files": outcome.files}
+        content = to_json(record) | {"result": outcome.result}
+        try:
+            write_document(RESULT_FORMAT, content, path)
+        except OSError:
+            with contextlib.suppress(OSError):
+                write_document(RESULT_FORMAT, content, self._refuge / path.name)
+            raise
+        return path
+
+    def write_table(self, columns: Callable[[], Mapping[str, Any]], *, is_final: bool = False) -> None:
+        """Rewrite the CSV; before the end, only while that takes a small part of the sweep's time."""
+        began = time.monotonic()
+        if is_final or self._table_seconds < _FREE_SECONDS + _TABLE_SHARE * (began - self._opened):
+            write_csv(columns(), self.table)
+            self._table_seconds += time.monotonic() - began
+
+
+def _is_sweep_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline().rstrip().endswith(b",error,rng")
