@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-import inspect
 import math
+import pickle
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
+from .arguments import MAX_SHOWN, check_signature, frozen, joined, summaries
 from .declarations import Bounding, Order, StationaryTime, Statistic, as_statistic
 from .evaluation import log_weights
 from .spaces import Space
@@ -25,7 +28,7 @@ _ABOUT_THE_STEP = (
     *("worst_starts", "same_from_every_start", "reversible", "statistics", "sampler", "order", "bounding"),
     *("coupling", "stationary_time", "proposal", "obstacle", "name", "parameters"),
 )
-_MAX_SITES_SHOWN = 24
+_inside_pickle = ContextVar("inside_pickle", default=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,14 +69,15 @@ class Chain:
     parameters: Mapping[str, Any] | None = None  # the arguments of the model, for the record
     site_labels: Sequence[Hashable] | None = None
     value_labels: Sequence[Hashable] | None = None
+    labels_only: bool = False  # a bare start must be one of `value_labels`, never the number of one
 
     memo: dict[Any, Any] = field(default_factory=dict, init=False)  # tables derived from the fields above
 
     def __post_init__(self) -> None:
         self._check_types()
         tidy = {
-            "params": _frozen(self.params, "params"),
-            "work": None if self.work is None else _frozen(self.work, "work"),
+            "params": frozen(self.params, "params"),
+            "work": None if self.work is None else frozen(self.work, "work"),
             "worst_starts": tuple(self.in_space(state, "a worst start") for state in self.worst_starts),
             "statistics": tuple(map(self._tidy_statistic, self.statistics)),
         }
@@ -131,13 +135,24 @@ class Chain:
         unknown = changes.keys() - {f.name for f in dataclasses.fields(self) if f.init}
         if unknown:
             raise TypeError(f"a Chain has no field {min(unknown)!r}")
-        new_target = "target" in changes and self.target is not None
+        new_target = self.target is not None and changes.get("target", self.target) != self.target
         dropped = list(_ABOUT_THE_STEP) if new_target or changes.keys() & {"step", "space", "params"} else []
         dropped += ["cost"] if "step" in changes else []
-        dropped += ["support"] if new_target or "space" in changes else []
+        is_stale_list = "params" in changes and not callable(self.support)
+        dropped += ["support"] if new_target or is_stale_list or "space" in changes else []
         dropped += ["start", "site_labels", "value_labels"] if "space" in changes else []
         defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in dropped}
         return dataclasses.replace(self, **(defaults | changes))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # Steps are often closures, which the standard pickle of a process pool refuses.
+        if _inside_pickle.get():
+            return super().__reduce_ex__(protocol)
+        token = _inside_pickle.set(True)
+        try:
+            return pickle.loads, (cloudpickle.dumps(self),)
+        finally:
+            _inside_pickle.reset(token)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"memo": {}}
@@ -167,6 +182,8 @@ class Chain:
     def state(self, value: Any, role: str = "the start") -> State:
         """`value`, a state or a label, as a state of the target's support; else an error about `role`."""
         state = self.in_space(value, role)
+        if not callable(self.target):
+            return state
         if log_weights(self, Layout.compact(self.space).store(state[None]))[0] == -math.inf:
             raise ValueError(
                 f"{role}, {self.describe(state)}, is outside the target's support: its weight is 0"
@@ -179,18 +196,26 @@ class Chain:
             label: value for value, label in enumerate(() if self.value_labels is None else self.value_labels)
         }
 
+    @cached_property
+    def _takes_numbers(self) -> bool:
+        return not self.labels_only and not any(isinstance(v, int | np.integer) for v in self._value_of_label)
+
     def is_label(self, value: Any) -> bool:
         """Whether `value` is the label of a state."""
-        return self.space.sites == 1 and isinstance(value, Hashable) and value in self._value_of_label
+        try:
+            return self.space.sites == 1 and value in self._value_of_label
+        except TypeError:  # it has no hash
+            return False
 
     def in_space(self, value: Any, role: str) -> State:
         """`value` as a state of the space. An array is as `simulate` returns it; all else is in labels."""
         if self.space.sites == 1 and self.value_labels is not None and not isinstance(value, np.ndarray):
             label = value[0] if isinstance(value, list) and len(value) == 1 else value
-            if not self.is_label(label):
+            if self.is_label(label):
+                value = self._value_of_label[label]
+            elif not (isinstance(label, int | np.integer) and self._takes_numbers):
                 examples = ", ".join(map(repr, self.value_labels[:3]))
                 raise ValueError(f"{role}, {label!r}, is not one of the chain's labels ({examples}, …)")
-            value = self._value_of_label[label]
         given = np.atleast_1d(value)
         if given.dtype.kind not in "biuf" or not np.all(np.isfinite(given) & (given == np.round(given))):
             raise ValueError(f"{role} must be made of whole numbers, not {value!r}")
@@ -213,13 +238,13 @@ class Chain:
             return repr(self.label(state))
         values = range(self.space.values) if self.value_labels is None else self.value_labels
         if sites is not None and self.space.values == 2 and self.value_labels is None:
-            return "{" + _joined([sites[i] for i in np.flatnonzero(state)[: _MAX_SITES_SHOWN + 1]]) + "}"
+            return "{" + joined([sites[i] for i in np.flatnonzero(state)[: MAX_SHOWN + 1]]) + "}"
         if (state == state[0]).all():
             return f"all {values[state[0]]}"
-        shown = [values[value] for value in state[: _MAX_SITES_SHOWN + 1]]
+        shown = [values[value] for value in state[: MAX_SHOWN + 1]]
         if sites is None or self.space.values == 2:
-            return f"[{_joined(shown)}]"
-        return "{" + _joined([f"{sites[i]}: {value}" for i, value in enumerate(shown)]) + "}"
+            return f"[{joined(shown)}]"
+        return "{" + joined([f"{sites[i]}: {value}" for i, value in enumerate(shown)]) + "}"
 
 
 def checked_chain(chain: Any) -> Chain:
@@ -228,63 +253,3 @@ def checked_chain(chain: Any) -> Chain:
         hint = ": call it, or wrap a step as Chain(step, space)" if callable(chain) else ""
         raise TypeError(f"expected a Chain, not {chain!r:.60}{hint}")
     return chain
-
-
-def _joined(items: list[Any]) -> str:
-    return ", ".join(map(str, items[:_MAX_SITES_SHOWN])) + (", …" if len(items) > _MAX_SITES_SHOWN else "")
-
-
-def summaries(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Named values as plain numbers and short texts."""
-    return {name: _summary(value) for name, value in values.items()}
-
-
-def _summary(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, int | float | str):
-        return value
-    if hasattr(value, "shape"):
-        return f"array of shape {value.shape}"
-    if isinstance(value, tuple | list):
-        return f"({_joined([_summary(member) for member in value[: _MAX_SITES_SHOWN + 1]])})"
-    return getattr(value, "__name__", None) or str(value)[:120]
-
-
-def check_signature(function: Any, name: str, arguments: str) -> None:
-    """Raise unless `function`, the user's `name`, is a Python or Numba function that takes `arguments`."""
-    if not inspect.isfunction(getattr(function, "py_func", function)):
-        raise TypeError(f"{name} must be a function of ({arguments}), made with def, not {function!r}")
-    try:
-        inspect.signature(function).bind(*arguments.split(","))
-    except TypeError:
-        given = f"{function.__name__}{inspect.signature(function)}"
-        raise TypeError(f"{name} must take ({arguments}), but it is {given}") from None
-
-
-def _frozen(value: Any, name: str) -> Any:
-    """A read-only copy of numbers, arrays and tuples of them, so that the caller's edits change no chain."""
-    if isinstance(value, tuple):
-        names = getattr(value, "_fields", None)
-        paths = (
-            [f"{name}.{field}" for field in names] if names else [f"{name}[{i}]" for i in range(len(value))]
-        )
-        members = list(map(_frozen, value, paths))
-        return type(value)(*members) if names else tuple(members)
-    if value is None or isinstance(value, int | float | np.number | np.bool_):
-        return value
-    is_frozen = isinstance(value, np.ndarray) and not value.flags.writeable and value.flags.owndata
-    array = value if is_frozen and value.flags.c_contiguous else _as_array(value)
-    if array.dtype.kind not in "biufc":
-        raise TypeError(
-            f"{name} must be a number, a rectangular array of numbers or a tuple, not {value!r:.60}"
-        )
-    array.flags.writeable = False
-    return array if array.ndim else array[()]
-
-
-def _as_array(value: Any) -> NDArray[Any]:
-    try:
-        return np.array(value, order="C") if isinstance(value, np.ndarray | list | range) else np.array(None)
-    except ValueError:  # rows of unequal length
-        return np.array(None)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .chain import Chain, Function, checked_chain
-from .compiler.binding import no_result
+from .compiler.returns import no_result
 from .compiler.source import fingerprint
 from .declarations import probabilities
 from .spaces import real_number
@@ -19,7 +19,7 @@ _MAX_STATES_COMPARED = 10**6
 
 
 def on_part(function: Any, part: int, before: int = 1) -> Any:
-    """`function`, whose `params` follow `before` arguments, given `params[part]` instead. Other values pass."""
+    """`function` on `params[part]`, which follows `before` arguments. What is no function passes as it is."""
 
     def after_one(x: Any, params: Any, *rest: Any) -> Any:
         return function(x, params[part], *rest)
@@ -191,6 +191,7 @@ def _combined(name: str, step: Function, chains: list[Chain], extra: tuple[Any, 
         parameters={"chains": [repr(chain) for chain in chains]},
         site_labels=first.site_labels,
         value_labels=first.value_labels,
+        labels_only=first.labels_only,
         **shared,
     )
 

@@ -13,7 +13,7 @@ from .compiler import binding, drivers
 from .compiler.binding import PLAIN, TIERS, Tier
 from .compiler.source import Function, snapshot
 from .compiler.tiers import first_that_compiles
-from .errors import definition, failure, run_time_error, shown
+from .errors import definition, failure, run_time_error, shown, told
 from .storage import Layout, Stored
 
 if TYPE_CHECKING:
@@ -32,11 +32,12 @@ class Evaluator:
         self.function, self.params, self.layout = function, params, layout
         self._arguments = binding.unnamed(params)
         self._limits = binding.limits_of(layout)
-        self._tier, self._kernel = first_that_compiles(function, TIERS, self._build)
+        self._key = Evaluator, binding.state_outline(layout), binding.data_outline(params)
+        self._tier, self._kernel = first_that_compiles(function, TIERS, self._build, self._key)
         self._room = 1
 
     def __reduce__(self) -> Any:
-        return Evaluator, (self.function, self.params, self.layout)
+        return Evaluator, (snapshot(self.function), self.params, self.layout)
 
     def _build(self, tier: Tier) -> tuple[Function, tuple[Any, ...]]:
         kinds = types.UniTuple(binding.state_type(self.layout, tier, writable=False), 1)
@@ -66,11 +67,9 @@ class Evaluator:
             return self._on_plain(states)
 
     def _on_plain(self, states: Stored) -> NDArray[Any]:
-        kernel = (
-            self._kernel
-            if self._tier == PLAIN
-            else first_that_compiles(self.function, [PLAIN], self._build)[1]
-        )
+        kernel = self._kernel
+        if self._tier != PLAIN:
+            kernel = first_that_compiles(self.function, [PLAIN], self._build, self._key)[1]
         size, parts = max(1, _PLAIN_WORDS_AT_ONCE // self.layout.space.sites), []
         for first in range(0, max(1, len(states)), size):
             position = np.zeros(1, np.int64)
@@ -88,8 +87,9 @@ class Evaluator:
         def replay() -> Any:
             return function(state.copy(), params)
 
-        cause, where = failure(replay) or (error, definition(self.function))
-        message = f"{self.function.__name__} failed: {cause}\n  at {where}\n  on x = {shown(state)}"
+        cause, where = failure(replay, error) or (error, None)
+        where = where or definition(self.function)
+        message = f"{self.function.__name__} failed: {told(cause)}\n  at {where}\n  on x = {shown(state)}"
         return run_time_error(error, message, state=state, replay=replay)
 
 

@@ -1,7 +1,7 @@
 """Helpers that any step may call. Each is defined here in plain Python.
 
 Where a state is packed into a word, or a deck fits a vector register, the compiler puts a few machine
-instructions in its place (`compiler.fast_moves`), with the same result.
+instructions in its place (`compiler.fast_moves`, `compiler.fast_decks`), with the same result.
 """
 
 from typing import Any, NamedTuple
@@ -75,6 +75,8 @@ def index_and_uniform(n: int, rng: Any) -> tuple[int, float]:
 
     They are the whole and the fractional part of `n * rng.random()`, so the second has steps of n / 2^53.
     """
+    if not 0 < n < 2**32:
+        raise ValueError(f"index_and_uniform needs 0 < n < 2^32, not {n}")
     index, rest = divmod(int(rng.random() * 2**53) * int(n), 2**53)
     return index, rest / 2**53
 

@@ -1,5 +1,6 @@
 """A chain's step, compiled: the one way in which trajectories move."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 from .chain import Chain
 from .compiler import binding, drivers
 from .compiler.binding import PLAIN, TIERS, Tier
-from .compiler.source import Function, has_loop, snapshot
+from .compiler.settling import settler
+from .compiler.source import Function, fingerprint, has_loop, snapshot
 from .compiler.tiers import first_that_compiles
 from .cost import counted_cost
-from .errors import Watched, definition, failure, run_time_error, shown
+from .errors import Watched, definition, failure, run_time_error, shown, told
 from .storage import Layout, Stored
 from .streams import Replay
 
@@ -34,12 +36,21 @@ class Program:
         self._compact = Layout.compact(chain.space, may_pack=self._work is None)
         self._arguments = binding.unnamed(chain.params)
         self._limits = binding.limits_of(self._compact)
-        tier, self._kernel = first_that_compiles(self._function, TIERS, self._build)
+        self._key = (
+            (Program, self.copies, coupling is None, chain.cache and fingerprint(chain.cache)),
+            binding.state_outline(self._compact),
+            binding.data_outline((chain.params, self._work)),
+        )
+        tier, self._kernel = first_that_compiles(self._function, TIERS, self._build, self._key)
         self._is_plain = tier == PLAIN
         self.layout = self._layout(tier)
 
     def __reduce__(self) -> Any:
-        return Program, (self.chain, self.copies, self.coupling)
+        # Snapshots travel by value, so a worker runs the code and the globals as they are here and now.
+        step, cache, coupling = (
+            f and snapshot(f) for f in (self.chain.step, self.chain.cache, self.coupling)
+        )
+        return Program, (dataclasses.replace(self.chain, step=step, cache=cache), self.copies, coupling)
 
     @cached_property
     def cost(self) -> float:
@@ -64,7 +75,7 @@ class Program:
         kinds = types.UniTuple(binding.state_type(layout, tier, writable=True, sticky=sticky), self.copies)
         parts = (
             move,
-            binding.settler(layout, tier),
+            settler(layout, tier),
             kinds,
             binding.data_type(chain.params, tier, sticky=sticky),
         )
@@ -74,22 +85,14 @@ class Program:
             memory = binding.data_type((self._work,) * self.copies, tier, writable=True)
             source = drivers.one_by_one(*parts, memory, None if self.coupling else chain.cache, tier == PLAIN)
         words, numbers = np.empty((1, 1, 1), np.uint64), np.empty(2, np.int64)
-        return source, (
-            words,
-            words[0],
-            numbers,
-            words[None],
-            numbers,
-            self._arguments,
-            self._new_works(),
-            numbers,
-        )
+        data = self._arguments, self._new_works()
+        return source, (words, words[0], numbers, words[None], numbers, *data, numbers)
 
     @cached_property
     def _plain_kernel(self) -> Function:
-        return (
-            self._kernel if self._is_plain else first_that_compiles(self._function, [PLAIN], self._build)[1]
-        )
+        if self._is_plain:
+            return self._kernel
+        return first_that_compiles(self._function, [PLAIN], self._build, self._key)[1]
 
     def _call(
         self, kernel: Function, states: Stored, streams: Streams, gaps: NDArray[np.int64], position: Any
@@ -103,7 +106,7 @@ class Program:
     def advance(
         self, states: Stored, streams: Streams, gaps: NDArray[np.int64], numbers: NDArray[np.int64], time: int
     ) -> tuple[Stored, Streams]:
-        """From `states[j, copy]`, the states `[g, j, copy]` after each of `gaps` more steps, and the new streams.
+        """From `states[j, copy]`, the states `[g, j, copy]` after each of `gaps` steps, and the streams.
 
         An error names its trajectory by `numbers[j]`, and counts steps from `time`.
         """
@@ -149,13 +152,16 @@ class Program:
         """The error of a step that failed from `states`, found by running it again uncompiled."""
         replay, space = self._replayer(states, stream), self.chain.space
         watched = [x.copy().view(Watched) for x in states]
-        cause, where = failure(lambda: replay(watched)) or (None, None)
+        cause, where = failure(lambda: replay(watched), error) or (None, None)
         for x in [] if cause else watched:
             if fault := space.fault(np.asarray(x), self.chain.site_labels):
                 cause, where = f"it left the space: {fault}", x.last_write(space.bad_sites(np.asarray(x)))
         message = (
-            f"{self._function.__name__} failed: {cause or error}\n  at {where or definition(self._function)}"
+            f"{self._function.__name__} failed: {told(cause or error)}"
+            f"\n  at {where or definition(self._function)}"
             f"\n  in trajectory {trajectory} at time {time}, from x = {' and '.join(map(shown, states))}"
         )
+        if self.chain.value_labels is not None:
+            message += f" ({' and '.join(map(self.chain.describe, states))})"
         state = states[0] if self.copies == 1 else states
         return run_time_error(error, message, state=state, trajectory=trajectory, time=time, replay=replay)

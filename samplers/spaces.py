@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .memory import require_memory
+
 MAX_SITES = 10**8
 MAX_VALUES = 2**62
 MAX_LISTED_ENTRIES = 2**30
@@ -104,6 +106,7 @@ class Space:
             raise ValueError(
                 f"{self} has about 10^{self.log_size / math.log(10):.0f} states, too many to list"
             )
+        require_memory(24 * self.size * self.sites, f"a list of the states of {self}", "sample them instead")
         rows = np.empty((1, 0), np.int64)
         for site in range(self.sites):
             allowed = np.ones((len(rows), self.sizes[site]), bool)
@@ -116,7 +119,8 @@ class Space:
     def sample(self, count: int | None = None, *, rng: Any = None) -> NDArray[np.int64]:
         """One uniform state, or `count` of them in rows."""
         generator = np.random.default_rng(rng)
-        shape = (self.sites,) if count is None else (count, self.sites)
+        shape = (self.sites,) if count is None else (whole_number(count, "count", least=0), self.sites)
+        require_memory(8 * math.prod(shape), f"{count or 1:,} states of {self}", "draw fewer at a time")
         if self.counts is None:
             return generator.integers(self.sizes, size=shape)
         return generator.permuted(np.broadcast_to(self.first(), shape), axis=-1)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .batches import Start
 from .chain import Chain, Function
 from .declarations import probabilities
 from .evaluation import log_weigher, log_weights
 from .program import Program, Streams
-from .runner import Start
 from .storage import Layout, Stored
 from .streams import draw_uniforms
 from .support import MAX_STATES, list_support

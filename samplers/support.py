@@ -59,7 +59,7 @@ def list_support(chain: Chain, limit: int = MAX_STATES) -> Support | None:
 
 
 def first_allowed(chain: Chain, tries: int) -> NDArray[np.int64] | Literal["none", "unknown"]:
-    """The first state that `chain.support` allows; "unknown" if that many `tries` find none, with more to try."""
+    """The first state that `chain.support` allows; "unknown" if `tries` run out before the search ends."""
     layout = Layout.compact(chain.space)
     for call, (found, out) in enumerate(_Search(chain, layout, chain.support).calls(1)):
         if found:
@@ -116,7 +116,7 @@ def _anything(x: Any, i: int, params: Any) -> bool:
 
 
 def _backtracking(allowed: Function, tables: Any) -> Function:
-    """A depth-first search that can be resumed. It returns its new depth, -1 at the end, and the states found."""
+    """A resumable depth-first search. It returns its new depth, -1 at the end, and the states found."""
 
     def search(x: Any, depth: int, sizes: Any, left: Any, bits: int, row: Any, out: Any, params: Any) -> Any:
         data, found, is_multiset = borrow(params, tables, stack_words(FIRST_STATE)), 0, len(left) > 0
@@ -160,18 +160,11 @@ class _Search:
 
         def build(tier: Tier) -> tuple[Function, tuple[Any, ...]]:
             x, out = np.zeros(1, np.int64), np.zeros((1, 1), np.uint64)
-            return _backtracking(allowed, binding.data_type(params, tier)), (
-                x,
-                0,
-                x,
-                x,
-                0,
-                out[0],
-                out,
-                self.params,
-            )
+            search = _backtracking(allowed, binding.data_type(params, tier))
+            return search, (x, 0, x, x, 0, out[0], out, self.params)
 
-        self.kernel = first_that_compiles(allowed, [TIERS[0], PLAIN], build)[1]
+        key = _Search, binding.data_outline(params)
+        self.kernel = first_that_compiles(allowed, [TIERS[0], PLAIN], build, key)[1]
 
     def calls(self, rows: int) -> Iterator[tuple[int, NDArray[np.uint64]]]:
         """Each short stretch of the search: how many states it found, and up to `rows` of them."""

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .chain import Chain, Function, check_signature, checked_chain, summaries
+from .arguments import check_signature, summaries
+from .chain import Chain, Function, checked_chain
 from .combinators import on_part
-from .compiler.binding import no_result
+from .compiler.returns import no_result
 from .moves import changed_sites
 from .spaces import Space
 
@@ -40,7 +41,7 @@ def glauber(
     check_signature(weigh, "change", "x, i, value, params")
 
     def redraw(x: Any, i: int, params: Any, rng: Any) -> None:
-        # One pass: each value replaces the choice with its share of the weight so far, relative to the largest.
+        # One pass: each value wins with its share of the weight so far, taken relative to the largest.
         chosen, largest, total = x[i], -math.inf, 0.0
         for value in range(params[0][i]):
             level, u = weigh(x, i, value, params[1]), rng.random()
@@ -84,8 +85,8 @@ def metropolis(
 
     The target is the weight on the support of `proposal`, whose start it inherits. `params` goes to the
     functions given here. `change(x, y, sites, params)` is log w(y) - log w(x) for states that differ just
-    at `sites`, and saves evaluating all of it. For a proposal Q that is not symmetric, `hastings(x, y, params)`
-    is log Q(y, x) - log Q(x, y).
+    at `sites`, and saves evaluating all of it. For a proposal Q that is not symmetric,
+    `hastings(x, y, params)` is log Q(y, x) - log Q(x, y).
     """
     space = checked_chain(proposal).space
     plain = Chain(lambda x, params, rng: None, space, params, target=log_weight)
@@ -154,6 +155,7 @@ def metropolis(
         parameters=summaries({"proposal": proposal, "log_weight": log_weight, **plain.record}),
         site_labels=proposal.site_labels,
         value_labels=proposal.value_labels,
+        labels_only=proposal.labels_only,
     )
 
 

@@ -9,11 +9,13 @@ next g. They update `streams[:, j]`, and raise if a check fails.
 from typing import Any
 
 from ..storage import SHORT_ROW
-from .binding import FIRST_STATE, begin_step, borrow, has_lookups, no_result, put_all, states_at
+from .binding import FIRST_STATE, borrow, has_lookups, states_at
 from .bits import address, copy_spaced, copy_words, shifted, stack_words
 from .jit import spliced
 from .lookups import prefer_wide_vectors, with_lookups
+from .returns import no_result, put_all
 from .rng import FAULT, STREAM_FRAME, STREAM_WORDS, stream_at, words
+from .settling import begin_step
 from .source import Function
 from .views import Fault, View
 

@@ -1,6 +1,7 @@
 """Compiling a function, once a process and once a disk, under a key that covers all the code in it."""
 
 import contextlib
+import hashlib
 import os
 import pickle
 import sys
@@ -14,12 +15,13 @@ from typing import Any, ParamSpec, TypeVar
 import llvmlite
 import numba
 import numpy as np
-from numba.core import serialize
+from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
-from .source import Function, fingerprint, snapshot
+from .source import Function, fingerprint, numba_options, snapshot
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,6 +31,13 @@ INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_c
 
 _compiled: dict[str, Function] = {}
 _spliced: set[CodeType] = set()
+
+# A child forked while another thread compiles would inherit a lock that nobody releases.
+if hasattr(os, "register_at_fork"):
+    _release = global_compiler_lock.release
+    os.register_at_fork(
+        before=global_compiler_lock.acquire, after_in_parent=_release, after_in_child=_release
+    )
 
 
 def cache_folder() -> Path:
@@ -41,14 +50,18 @@ def cache_folder() -> Path:
 def _toolchain() -> str:
     """All that shapes machine code apart from the function itself."""
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parent / "streams.py", here.parent / "moves.py"]
+    sources = [*sorted(here.glob("*.py")), here.parent / "draws.py", here.parent / "moves.py"]
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     return fingerprint([path.read_bytes() for path in sources], settings, versions)
 
 
+def _checksum(payload: bytes) -> bytes:
+    return hashlib.sha256(payload).hexdigest().encode()
+
+
 class _DiskCache(NullCache):
-    """One file a compiled signature, written atomically.
+    """One file a compiled signature, written atomically, and run only if its checksum fits.
 
     Numba's own cache is keyed by one source file's date, and its shared index races between processes.
     """
@@ -63,21 +76,23 @@ class _DiskCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+            checksum, _, payload = self._path(sig, target_context.codegen()).read_bytes().partition(b" ")
+        except OSError:
+            return None
+        if checksum != _checksum(payload):
             return None
         rtsys.initialize(target_context)
-        return CompileResult._rebuild(target_context, *payload)
+        return CompileResult._rebuild(target_context, *pickle.loads(payload))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # it holds addresses of this process
             return
-        path = self._path(sig, cres.codegen)
+        path, payload = self._path(sig, cres.codegen), serialize.dumps(cres._reduce())
         # A read-only or full disk costs a compile next time, and no more.
         with contextlib.suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".code", delete=False) as file:
-                file.write(serialize.dumps(cres._reduce()))
+                file.write(_checksum(payload) + b" " + payload)
             Path(file.name).replace(path)
             files = list(path.parent.glob("*.code"))
             if len(files) > MAX_CACHED_FILES:
@@ -101,12 +116,33 @@ def jit(function: Function, *, checked: bool = True) -> Function:
             options = {"nogil": True, "no_cfunc_wrapper": True} if len(copies) == 1 else INLINE
             if copy.__code__ in _spliced:
                 options = {"inline": "always"}
-            return numba.njit(boundscheck=checked, **options)(copy)
+            options = options | numba_options(copy)
+            declared = options.pop("declared", None)
+            lazy = numba.njit(boundscheck=checked, **options)(copy)
+            return lazy if declared is None else _with_number_types(lazy, declared)
 
         dispatcher: Any = snapshot(function, compile_lazily)
         dispatcher._cache = _DiskCache(key)
         _compiled.setdefault(key, dispatcher)
     return _compiled[key]
+
+
+def _with_number_types(dispatcher: Any, declared: tuple[Any, ...]) -> Function:
+    """Keep the casts in a user's signature, the result's type first, but leave arrays free to be views."""
+    compile_for = dispatcher.compile
+    result, *numbers = (kind if isinstance(kind, types.Number | types.Boolean) else None for kind in declared)
+
+    def compile_with_casts(given: Any) -> Any:
+        arguments = [actual if kind is None else kind for kind, actual in zip(numbers, given, strict=True)]
+        return compile_for(tuple(arguments) if result is None else result(*arguments))
+
+    dispatcher.compile = compile_with_casts
+    return dispatcher
+
+
+def forget(function: Function) -> None:
+    """Drop what `jit` made of `function`, which still points at the lines where its code stood then."""
+    _compiled.pop(fingerprint(function, True), None)
 
 
 def spliced(function: Function) -> Function:

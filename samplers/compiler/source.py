@@ -5,12 +5,16 @@ fingerprint of its code and of all that it refers to, and what gets compiled is 
 """
 
 import dis
+import enum
+import graphlib
 import hashlib
+import inspect
 import os
 import pickle
 import sys
+import sysconfig
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -20,10 +24,12 @@ import numpy as np
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.np.ufunc.dufunc import DUFunc
 
 Function = Callable[..., Any]
 
 _LIBRARIES = {"numpy", "numba", "llvmlite", "scipy", "pandas", "networkx", "matplotlib"}
+_STANDARD_FILES = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _GLOBAL_GENERATORS = ("random", "numpy.random")
 _PROCESS = uuid.uuid4().hex
 _primitives: set[Function] = set()
@@ -34,18 +40,33 @@ def primitive(function: Function) -> None:
     _primitives.add(function)
 
 
-def _is_library(module: str | None) -> bool:
+def _is_library(module: str | None, file: str | None = None) -> bool:
     package = (module or "").partition(".")[0]
-    return package in _LIBRARIES or package in sys.stdlib_module_names
+    # A user's file may have the name of a standard module, such as queue.py.
+    is_standard = package in sys.stdlib_module_names and (file is None or file.startswith(_STANDARD_FILES))
+    return is_standard or package in _LIBRARIES
 
 
 def _own_function(value: Any) -> FunctionType | None:
     """The Python function behind `value`, unless Numba has its own implementation of it."""
     if isinstance(value, Dispatcher):
         value = value.py_func
-    if isinstance(value, FunctionType) and value not in _primitives and not _is_library(value.__module__):
-        return value
-    return None
+    if not isinstance(value, FunctionType) or value in _primitives:
+        return None
+    return None if _is_library(value.__module__, value.__code__.co_filename) else value
+
+
+def numba_options(function: Any) -> dict[str, Any]:
+    """Those arguments of a user's `@njit` that change what the function computes."""
+    if not isinstance(function, Dispatcher):
+        return getattr(function, "numba_options", {})
+    signatures = [] if function._can_compile else function.nopython_signatures
+    options = {
+        "error_model": function.targetoptions.get("error_model"),
+        "locals": dict(function.locals),
+        "declared": (signatures[0].return_type, *signatures[0].args) if len(signatures) == 1 else None,
+    }
+    return {name: value for name, value in options.items() if value}
 
 
 def _code_tree(code: CodeType) -> Iterator[CodeType]:
@@ -56,7 +77,7 @@ def _code_tree(code: CodeType) -> Iterator[CodeType]:
 
 
 @lru_cache(maxsize=4096)
-def _dotted_names(code: CodeType) -> list[list[str]]:
+def _dotted_names(code: CodeType) -> list[tuple[str, ...]]:
     """Each use of a name from outside the function, with the attributes that follow: np, random, rand."""
     names: list[list[str]] = []
     for part in _code_tree(code):
@@ -69,33 +90,40 @@ def _dotted_names(code: CodeType) -> list[list[str]]:
                 names[-1].append(op.argval)
             elif op.opname != "EXTENDED_ARG":
                 following = False
-    return names
+    return list(dict.fromkeys(map(tuple, names)))
 
 
 def _references(function: FunctionType) -> dict[tuple[str, ...], Any]:
     """The values that `function` takes from outside, by dotted name, followed through modules."""
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    found = {}
-    for root, *attributes in _dotted_names(function.__code__):
-        if root not in cells and root not in function.__globals__:
+    code, found = function.__code__, {}
+    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+    for root, *attributes in _dotted_names(code):
+        try:
+            path, value = (root,), cells[root].cell_contents if root in cells else function.__globals__[root]
+        except (KeyError, ValueError):  # a builtin, or a name with no value yet
             continue
-        path, value = (root,), cells[root].cell_contents if root in cells else function.__globals__[root]
         for attribute in attributes:
             if not isinstance(value, ModuleType) or not hasattr(value, attribute):
                 break
             path, value = (*path, attribute), getattr(value, attribute)
+        if isinstance(value, ModuleType):
+            # Held in a variable, a module may be asked for any name that the code mentions.
+            names = [name for part in _code_tree(code) for name in part.co_names if name in vars(value)]
+            found |= {(*path, name): getattr(value, name) for name in names}
         found[path] = value
     return found
 
 
+def _callees(function: FunctionType) -> list[FunctionType]:
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    return [own for value in [*_references(function).values(), *defaults] if (own := _own_function(value))]
+
+
 def call_tree(function: Function) -> list[FunctionType]:
     """`function` and every function of the user's that it may call."""
-    tree, pending = [], [function]
-    while pending:
-        own = _own_function(pending.pop())
-        if own is not None and own not in tree:
-            tree.append(own)
-            pending.extend(_references(own).values())
+    tree = [getattr(function, "py_func", function)]
+    for caller in tree:
+        tree.extend(callee for callee in dict.fromkeys(_callees(caller)) if callee not in tree)
     return tree
 
 
@@ -105,8 +133,15 @@ def _loops(code: CodeType) -> bool:
 
 
 def has_loop(function: Function) -> bool:
-    """Whether `function`, or anything that it calls, contains a loop."""
-    return any(_loops(part.__code__) for part in call_tree(function))
+    """Whether `function`, or anything that it calls, contains a loop or is recursive."""
+    tree = call_tree(function)
+    if any(_loops(part.__code__) for part in tree):
+        return True
+    try:
+        graphlib.TopologicalSorter({part: _callees(part) for part in tree}).prepare()
+    except graphlib.CycleError:
+        return True
+    return False
 
 
 def global_generator_use(function: Function) -> tuple[FunctionType, str] | None:
@@ -115,64 +150,74 @@ def global_generator_use(function: Function) -> tuple[FunctionType, str] | None:
         for path, value in _references(part).items():
             owner = getattr(value, "__self__", value)
             module = getattr(value, "__module__", None) or type(owner).__module__
-            if module.lstrip("_").startswith(_GLOBAL_GENERATORS) and _is_library(module):
+            is_draw = module.lstrip("_").startswith(_GLOBAL_GENERATORS) and _is_library(module)
+            if is_draw and not _own_function(value):
                 return part, ".".join(path)
     return None
 
 
 def fingerprint(*values: Any) -> str:
     """A hash of data and functions: their code, constants, closures and the globals that they use."""
-    digest = hashlib.sha256()
-    seen: dict[int, int] = {}
-    for value in values:
-        for piece in _pieces(value, seen):
-            digest.update(piece if isinstance(piece, bytes | memoryview) else repr(piece).encode())
-    return digest.hexdigest()[:32]
+    return hashlib.sha256(repr(_essence(values, {})).encode()).hexdigest()[:32]
 
 
-def _pieces(value: Any, seen: dict[int, int]) -> Iterator[Any]:
-    parts: Any = ()
-    if function := _own_function(value):
-        if id(function) in seen:
-            yield "again", seen[id(function)]
-            return
-        seen[id(function)] = len(seen)
-        parts = function.__code__, function.__defaults__, function.__kwdefaults__, _references(function)
-    elif isinstance(value, CodeType):
-        yield value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames, value.co_freevars
-        parts = value.co_argcount, value.co_consts
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        yield value.dtype, value.shape
-        yield memoryview(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
-    elif isinstance(value, tuple | list):
-        yield len(value), getattr(value, "_fields", type(value).__name__)
-        parts = value
-    elif isinstance(value, dict):
-        parts = (list(value.items()),)
-    elif isinstance(value, set | frozenset):
-        yield sorted(map(fingerprint, value))
-    elif isinstance(value, partial):
-        parts = value.func, value.args, value.keywords
-    elif isinstance(value, types.BaseTuple):
-        yield getattr(value, "fields", None)
-        parts = (tuple(value),)  # pyright: ignore[reportArgumentType]
-    elif isinstance(value, type) and issubclass(value, tuple):
-        parts = value.__name__, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
-    else:
-        yield _name_or_bytes(value)
-    for part in parts:
-        yield from _pieces(part, seen)
-
-
-def _name_or_bytes(value: Any) -> Any:
-    if value is None or isinstance(value, int | float | str | bytes | np.generic | types.Type):
+def _essence(value: Any, seen: dict[FunctionType, int]) -> Any:
+    """`value` as nested lists of atoms, whose `repr` tells it from any other value."""
+    if value is None or isinstance(value, int | float | str | np.generic):
         return value
+    if isinstance(value, tuple | list):
+        return getattr(value, "_fields", type(value).__name__), [_essence(part, seen) for part in value]
+    if function := _own_function(value):
+        if function in seen:
+            return "again", seen[function], _essence(numba_options(value), seen)
+        seen[function] = len(seen)
+        settings = function.__defaults__, function.__kwdefaults__, numba_options(value)
+        references = [(path, _essence(referent, seen)) for path, referent in _references(function).items()]
+        return _code_hash(function.__code__), references, any(settings) and _essence(settings, seen)
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return (
+            value.dtype,
+            value.shape,
+            _essence(np.ascontiguousarray(value).ravel().view(np.uint8).data, seen),
+        )
+    if isinstance(value, bytes | memoryview):
+        return hashlib.sha256(value).digest()
+    if isinstance(value, types.Type) and not isinstance(value, types.BaseTuple):
+        return value
+    return "other", _essence(_parts(value), seen)
+
+
+@lru_cache(maxsize=4096)
+def _code_hash(code: CodeType) -> str:
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+    arguments = code.co_argcount, code.co_kwonlyargcount, code.co_flags & inspect.CO_VARARGS
+    return fingerprint(code.co_code, code.co_exceptiontable, names, arguments, code.co_consts)
+
+
+def _parts(value: Any) -> Any:
+    """What defines a value of a less common kind."""
+    if isinstance(value, CodeType):
+        return _code_hash(value)
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, set | frozenset):
+        return sorted(map(fingerprint, value))
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, types.BaseTuple):
+        return getattr(value, "fields", None), tuple(value)  # pyright: ignore[reportArgumentType]
+    if isinstance(value, type) and issubclass(value, tuple):
+        return value.__name__, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+    if isinstance(value, enum.EnumType):
+        return value.__name__, [(name, member.value) for name, member in value.__members__.items()]
+    if isinstance(value, enum.Enum):
+        return type(value), value.name
     if isinstance(value, ModuleType):
         return value.__name__
+    if isinstance(value, DUFunc):
+        return value._dispatcher.py_func, value.types if value._frozen else None
     module = getattr(value, "__module__", None) or ""
-    if isinstance(value, _Intrinsic | FunctionType) and (
-        module.startswith("mixtime.") or _is_library(module)
-    ):
+    if isinstance(value, FunctionType) or (isinstance(value, _Intrinsic) and module.startswith("mixtime.")):
         return module, getattr(value, "__name__", None)
     try:
         return cloudpickle.dumps(value)
@@ -183,35 +228,57 @@ def _name_or_bytes(value: Any) -> Any:
 
 def snapshot(function: Function, convert: Callable[[FunctionType], Function] = lambda copy: copy) -> Function:
     """A copy of `function` and of its call tree, with each function passed through `convert`."""
-    copies: dict[FunctionType, Function] = {}
+    copies: dict[Any, Function] = {}
 
     def copy_of(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return rebuilt(value, map(copy_of, value))
         original = _own_function(value)
         if original is None:
-            return value.copy() if isinstance(value, np.ndarray) else value
-        if original not in copies:
-            code = original.__code__
-            cells = {name: CellType(None) for name in code.co_freevars}
-            scope = {"__name__": original.__module__, "__builtins__": original.__builtins__}
-            copy = FunctionType(code, scope, original.__name__, original.__defaults__, tuple(cells.values()))
-            copy.__kwdefaults__ = original.__kwdefaults__
+            return value.copy("K") if isinstance(value, np.ndarray) else value
+        if value not in copies:
+            code, defaults = _without_keyword_only(original)
+            cells = {name: CellType() for name in code.co_freevars}
+            # Cached code imports its function's module, and the user's may not exist in another process.
+            scope: dict[str, Any] = {"__name__": __name__, "__builtins__": original.__builtins__}
+            copy = FunctionType(code, scope, original.__name__, copy_of(defaults), tuple(cells.values()))
+            copy.__kwdefaults__ = original.__kwdefaults__ if code.co_kwonlyargcount else None
+            vars(copy)["numba_options"] = numba_options(value)
             # Registered before its references are copied, so that recursion ends.
-            copies[original] = convert(copy)
-            outside = ModuleType("outside")
-            for path, referent in _references(original).items():
+            copies[value] = convert(copy)
+            outside: dict[str, Any] = {}
+            for path, referent in sorted(_references(original).items(), key=lambda item: -len(item[0])):
                 _place(outside, path, copy_of(referent))
-            for name in {path[0] for path in _references(original)}:
+            for name, referent in outside.items():
                 if name in cells:
-                    cells[name].cell_contents = getattr(outside, name)
+                    cells[name].cell_contents = referent
                 else:
-                    scope[name] = getattr(outside, name)
-        return copies[original]
+                    scope[name] = referent
+        return copies[value]
 
     return copy_of(function)
 
 
-def _place(module: ModuleType, path: tuple[str, ...], value: Any) -> None:
+def rebuilt(like: tuple[Any, ...], members: Iterable[Any]) -> tuple[Any, ...]:
+    """`members` as a tuple, with the names of `like` if that has any."""
+    return type(like)(*members) if hasattr(like, "_fields") else tuple(members)
+
+
+def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...] | None]:
+    """The code and defaults of `function`, with its optional keyword-only arguments as ordinary ones.
+
+    Numba takes the last arguments of a call for the keyword-only ones, given or not.
+    """
+    code, optional = function.__code__, function.__kwdefaults__ or {}
+    names = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+    if not names or len(optional) < len(names) or code.co_flags & inspect.CO_VARARGS:
+        return code, function.__defaults__
+    code = code.replace(co_argcount=code.co_argcount + len(names), co_kwonlyargcount=0)
+    return code, (*(function.__defaults__ or ()), *(optional[name] for name in names))
+
+
+def _place(names: dict[str, Any], path: tuple[str, ...], value: Any) -> None:
     """Set a dotted name, with stand-ins for the modules on the way."""
     for name in path[:-1]:
-        module = vars(module).setdefault(name, ModuleType(name))
-    vars(module).setdefault(path[-1], value)
+        names = vars(names.setdefault(name, ModuleType(f"<{name}>")))
+    names.setdefault(path[-1], value)

@@ -203,7 +203,7 @@ class Access:
         return self.builder.gep(self.fields.writes, [I64(word)])
 
     def note_write(self, position: Any) -> None:
-        """Record a write to one site or, with None, to any number. Unless something reads it, LLVM drops this."""
+        """Record a write to one site or, with None, to any number. LLVM drops this if nothing reads it."""
         builder, count = self.builder, self.record(WRITE_COUNT)
         builder.store(builder.add(builder.load(count), I64(REMEMBERED + 1 if position is None else 1)), count)
         if position is not None:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
-from ..chain import Chain, summaries
+from ..arguments import summaries
+from ..chain import Chain
 
 P = ParamSpec("P")
 

@@ -27,9 +27,8 @@ class _Params(NamedTuple):
     table: Neighbours
     couplings: NDArray[np.float64]  # β J, an edge each
     field: float  # β times the field
-    plus: NDArray[
-        np.float64
-    ]  # if all J are equal: the chance of +1 by the neighbours' total spin, 0 in the middle
+    # If all J are equal: the chance of +1 by the neighbours' total spin, 0 in the middle.
+    plus: NDArray[np.float64]
 
 
 def chance_of_plus(local_field: Any) -> Any:

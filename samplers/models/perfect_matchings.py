@@ -85,7 +85,8 @@ def _two_sides(graph: Graph) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     for part in np.flatnonzero(on_left != on_right)[:1]:
         raise ValueError(
             f"the sides are of unequal size, so there is no perfect matching: the part with "
-            f"{graph.labels[np.argmax(component == part)]!r} has {on_left[part]} and {on_right[part]} vertices"
+            f"{graph.labels[np.argmax(component == part)]!r} has "
+            f"{on_left[part]} and {on_right[part]} vertices"
         )
     if len(graph) > 2 * MAX_SIDE:
         raise ValueError(f"a side may have up to {MAX_SIDE:,} vertices, not {len(graph) // 2:,}")

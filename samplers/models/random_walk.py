@@ -17,7 +17,7 @@ from .catalogue import model
 class _Params(NamedTuple):
     table: Neighbours
     log_strength: NDArray[np.float64]
-    # Walker's alias method: an edge drawn uniformly leads to ends[edge, 0] with its chance, else to ends[edge, 1].
+    # Walker's alias method: a uniform edge leads to ends[edge, 0] with its chance, else to ends[edge, 1].
     chance: Any = None
     ends: Any = None
 
@@ -62,6 +62,7 @@ def random_walk(graph: Any, weight: Hashable | None = "weight") -> Chain:
         worst_starts=_remote_vertices(graph)[:, None],
         obstacle=_obstacle(graph),
         value_labels=graph.labels,
+        labels_only=True,
         cost=(1 if len(graph) <= 64 else 2 if len(graph.heads) < 2**21 else 10)
         * (1 if graph.weights is None else 2),
     )

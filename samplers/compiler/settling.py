@@ -1,0 +1,68 @@
+"""The checks around each step, which keep a state from leaving its space."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+
+from ..storage import Layout
+from .binding import FIRST_STATE, Tier
+from .bits import I64, address, intrinsic, shifted
+from .rng import FAULT, compiled
+from .views import Access, Fault
+
+
+@intrinsic
+def begin_step(_: Any, frame: Any) -> Any:
+    """Clear the fault flag and the record of writes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for word in range(FAULT, FIRST_STATE):
+            builder.store(I64(0), builder.gep(args[0], [I64(word)]))
+        return context.get_dummy_value()
+
+    return types.none(frame), emit
+
+
+@intrinsic
+def _settle_views(_: Any, states: Any, limits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for kind, state in zip(states, cgutils.unpack_tuple(builder, args[0]), strict=True):
+            Access(context, builder, kind, state).settle()
+        return context.get_dummy_value()
+
+    return types.none(states, limits), emit
+
+
+def settler(layout: Layout, tier: Tier) -> Any:
+    """The function `(states, limits)` that ends a step by checking that its states are in the space."""
+    if tier.state_view:
+        return _settle_views
+    return _settle_product if layout.space.counts is None else _settle_arrangement
+
+
+@compiled
+def _settle_product(states: Any, limits: Any) -> None:
+    for x in states:
+        data, outside = address(x), False
+        for i in range(len(x)):
+            outside |= np.uint64(data[i]) >= np.uint64(limits[1 + i])
+        if outside:
+            raise Fault
+
+
+@compiled
+def _settle_arrangement(states: Any, limits: Any) -> None:
+    _settle_product(states, limits)
+    values, counts = limits[1], shifted(limits, 1 + limits[0])
+    left = shifted(counts, values)
+    for x in states:
+        data, excess = address(x), 0
+        for value in range(values):
+            left[value] = counts[value]
+        for i in range(len(x)):
+            left[data[i]] -= 1
+        for value in range(values):
+            excess |= left[value]
+        if excess:
+            raise Fault
