@@ -1,0 +1,186 @@
+"""A request for plans, checked at the door, and all that the three chains declare alike."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...chain import Chain, Function
+from ...graphs import Graph
+from ...spaces import Product, real_number, whole_number
+from ...support import first_allowed
+from ..sites import site_graph
+from .listing import is_listable
+from .rules import Rules, cut_edges, may_begin_plan, new_rules
+from .seeding import random_plans
+from .units import numbered_plan, populations, unit_name
+
+MAX_DISTRICTS = 4096
+_TOTAL_BITS = 60  # fractional populations are scaled to about this many, and rounded
+_ROUNDING = Fraction(1, 10**12)  # so that a tolerance of 1/3 admits 2 of an ideal 3
+_CANDIDATES = 6  # random plans, among which the far-apart starts are chosen
+_FAR_STARTS = 3
+_SEARCH_WORK, _OPTIONAL_WORK = 5e9, 3e8
+_EXHAUSTIVE_TRIES = 10**7
+
+Plan = NDArray[np.int64]
+
+
+class Problem:
+    """Dividing `graph` into contiguous `districts`, each within `tolerance` of the ideal `population`."""
+
+    def __init__(self, graph: Any, districts: int, population: Any, tolerance: float) -> None:
+        self.graph = graph = site_graph(graph)
+        self.districts = whole_number(districts, "districts", most=MAX_DISTRICTS)
+        self.tolerance = real_number(tolerance, "tolerance", least=0)
+        self.people = populations(graph, population)
+        self.ideal = self.people.sum() / self.districts
+        whole = _whole_populations(self.people)
+        total, margin = int(whole.sum()), Fraction(self.tolerance) + _ROUNDING
+        low, high = (Fraction(total, self.districts) * (1 + sign * margin) for sign in (-1, 1))
+        self.rules = new_rules(
+            graph, whole, self.districts, max(0, math.ceil(low)), min(total, math.floor(high))
+        )
+        self._refuse_the_impossible()
+
+    def __str__(self) -> str:
+        return f"{self.districts:,} districts within {self.tolerance * 100:g}% of the ideal {_people(self.ideal)}"
+
+    def _refuse_the_impossible(self) -> None:
+        graph, rules = self.graph, self.rules
+        if self.districts > len(graph):
+            raise ValueError(f"{self.districts:,} districts are too many for {len(graph):,} units")
+        if (part := graph.components()).any():
+            islands = np.flatnonzero(part != np.bincount(part).argmax())
+            names = ", ".join(unit_name(graph, v) for v in islands[:5])
+            more = f" and {len(islands) - 5:,} more" if len(islands) > 5 else ""
+            raise ValueError(
+                f"the graph is not connected: it has an island at {names}{more}; "
+                "join each island to the mainland by an edge, or leave it out"
+            )
+        if rules.population.max() > rules.high:
+            v = int(rules.population.argmax())
+            raise ValueError(
+                f"no plan has {self}: {unit_name(graph, v)} is too large, with a population of "
+                f"{_people(self.people[v])}; use fewer districts, smaller units or a wider tolerance"
+            )
+        grain = int(np.gcd.reduce(rules.population))
+        if (
+            not -(-rules.low // grain)
+            <= Fraction(int(rules.population.sum()), grain * self.districts)
+            <= rules.high // grain
+        ):
+            raise ValueError(
+                f"no plan has {self}: a population of {_people(self.people.sum())} cannot be divided so evenly; "
+                "widen the tolerance"
+            )
+
+    def checked(self, start: Any) -> Plan:
+        """A user's plan as a state; else an error that names the rule and the district that breaks it."""
+        graph, rules = self.graph, self.rules
+        plan, names = numbered_plan(graph, start, "the start")
+        if len(names) != self.districts:
+            raise ValueError(f"the start has {len(names):,} districts, not {self.districts:,}")
+        within = rules.edges[plan[rules.edges[:, 0]] == plan[rules.edges[:, 1]]]
+        piece, first = (
+            Graph.from_edges(graph.labels, *within.T).components(),
+            np.unique(plan, return_index=True)[1],
+        )
+        for v in np.flatnonzero(piece != piece[first[plan]])[:1]:
+            raise ValueError(
+                f"district {names[plan[v]]!r} of the start is not contiguous: "
+                f"{unit_name(graph, v)} is cut off from {unit_name(graph, first[plan[v]])}"
+            )
+        whole = self.whole_people(plan)
+        for district in np.flatnonzero((whole < rules.low) | (whole > rules.high))[:1]:
+            people = self.people[plan == district].sum()
+            raise ValueError(
+                f"the start does not have {self}: the population of district {names[district]!r} is "
+                f"{_people(people)}, {abs(people / self.ideal - 1) * 100:.3g}% off"
+            )
+        return plan
+
+    def whole_people(self, plan: Plan) -> NDArray[np.int64]:
+        """The population of each district, on the scale of `rules`."""
+        people = np.zeros(self.districts, np.int64)
+        np.add.at(people, plan, self.rules.population)
+        return people
+
+    def chain(self, step: Function, start: Any, **declared: Any) -> Chain:
+        """The chain of `step` on these plans, from `start` or from a plan that it finds."""
+        given = [] if start is None else [self.checked(start)]
+        space = Product(len(self.graph), self.districts)
+        support = may_begin_plan if is_listable(self.rules, space) else _too_many_to_list
+        found = given + random_plans(self.rules, _CANDIDATES, _OPTIONAL_WORK if given else _SEARCH_WORK)
+        starts = _far_apart(found or [self._first_plan(Chain(_hold, space, self.rules, support=support))])
+        partners = np.column_stack([_partners(plan) for plan in (starts * 2)[:2]]).astype(np.uint32)
+        return Chain(
+            step,
+            space,
+            self.rules._replace(partners=partners),
+            start=starts[0],
+            support=support,
+            worst_starts=starts,
+            statistics=[cut_edges, _likeness_to_the_starts],
+            site_labels=self.graph.labels,
+            **declared,
+        )
+
+    def _first_plan(self, chain: Chain) -> Plan:
+        found = first_allowed(chain, _EXHAUSTIVE_TRIES) if chain.support is may_begin_plan else "unknown"
+        if not isinstance(found, str):
+            return found
+        if found == "none":
+            raise ValueError(f"no plan of this {self.graph} has {self}: every division was tried")
+        raise ValueError(f"a search found no plan with {self}: widen the tolerance, or give one as start")
+
+
+def _whole_populations(people: NDArray[np.float64]) -> NDArray[np.int64]:
+    is_whole = (people == np.round(people)).all() and people.sum() < 2**_TOTAL_BITS
+    return np.round(np.ldexp(people, 0 if is_whole else _TOTAL_BITS - math.frexp(people.sum())[1])).astype(
+        np.int64
+    )
+
+
+def _people(count: float) -> str:
+    return f"{count:,.0f}" if count >= 1000 else f"{count:.4g}"
+
+
+def _hold(x: Any, rules: Rules, rng: Any) -> None:
+    pass
+
+
+def _too_many_to_list(x: Any, last: int, rules: Rules) -> bool:
+    """Prunes nothing, so that a search for all plans gives up at once."""
+    return True
+
+
+def _far_apart(plans: list[Plan]) -> list[Plan]:
+    """The first plan, and then each time the one least like those before it."""
+    chosen, others = plans[:1], list({plan.tobytes(): plan for plan in plans}.values())[1:]
+    while others and len(chosen) < _FAR_STARTS:
+        likeness = [max(_likeness(plan, other) for plan in chosen) for other in others]
+        chosen.append(others.pop(int(np.argmin(likeness))))
+    return chosen
+
+
+def _likeness(plan: Plan, other: Plan) -> int:
+    """The number of ordered pairs of units that share a district in both plans."""
+    return int((np.unique(plan * MAX_DISTRICTS + other, return_counts=True)[1] ** 2).sum())
+
+
+def _partners(plan: Plan) -> NDArray[np.intp]:
+    """A shuffle of the units within each district."""
+    partners = np.empty(len(plan), np.intp)
+    partners[np.argsort(plan, kind="stable")] = np.lexsort((np.random.default_rng(0).random(len(plan)), plan))
+    return partners
+
+
+def _likeness_to_the_starts(x: Any, rules: Rules) -> int:
+    """How much more `x` is like the first far-apart start than the second, whatever its district numbers."""
+    lead = 0
+    for v in range(len(x)):
+        lead += (x[v] == x[rules.partners[v, 0]]) - (x[v] == x[rules.partners[v, 1]])
+    return lead
