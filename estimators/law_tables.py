@@ -14,6 +14,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_SHOWN = 12
+_LABEL_WIDTH = 64
+
+
+def plain_label(label: Any) -> Any:
+    """A label as numbers, texts and tuples of them, so that the result can be saved."""
+    if isinstance(label, tuple | list):
+        return tuple(map(plain_label, label))
+    label = label.item() if isinstance(label, np.generic) else label
+    return label if isinstance(label, int | float | str) else str(label)
+
+
+def _shown(label: Any) -> str:
+    text = str(label)
+    if len(text) > _LABEL_WIDTH and isinstance(label, tuple):
+        parts = list(map(str, label))
+        text = ("" if max(map(len, parts)) == 1 else " ").join(parts)
+    return text if len(text) <= _LABEL_WIDTH else text[: _LABEL_WIDTH - 1] + "…"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -47,7 +64,7 @@ class LawTable(Result):
         low, high = columns["low"], columns["high"]
         shown = np.sort(np.argsort(-columns["estimate"], kind="stable")[:_ROWS_SHOWN])
         rows = [keys + numbers] + [
-            [f"{columns[name][i]!s:.60}" for name in keys]
+            [_shown(columns[name][i]) for name in keys]
             + [rounded(columns[name][i], low[i], high[i]) for name in numbers]
             for i in shown
         ]
