@@ -1,5 +1,91 @@
-from ..inquiry import Inquiry
+"""Catching a wrong chain, by exact tests on simulated steps. docs/checking.md describes each of them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...samplers.chain import Chain
+from ...samplers.runner import Runner
+from ...samplers.support import Support
+from ..inquiry import DECLARATIONS, Inquiry, probability
+from ..refutation import Refuted
+from .exam import Exam
+from .findings import CheckReport, Finding
+from .plan import examine, planned
+
+__all__ = ["CheckReport", "Finding", "check", "verify"]
+
+CHECK_BUDGET = 3e9
+CHECK_MAX_STATES = 2**21
+VERIFY_LEVEL = 1e-6
+LISTING_WORK = 100  # a state
+MIN_WORK_A_STATE = 64  # times the work of a step, a copy and a weight: with less, no test can be made
+
+
+def check(
+    chain: Chain,
+    *,
+    false_alarm: float | None = None,
+    confidence_level: float | None = None,
+    budget: float | None = None,
+    max_states: int = CHECK_MAX_STATES,
+    rng: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> CheckReport:
+    """Test the chain's target, that it is irreducible and aperiodic, and all that it declares.
+
+    A sound chain is proved wrong with probability at most `false_alarm`, which is 1e-6 if left out;
+    `confidence_level` is another way to give it, as 1 − `false_alarm`. A larger `budget` finds smaller faults.
+    A support of up to `max_states` states is listed, which makes the tests sharper.
+    """
+    level = _level(false_alarm, confidence_level)
+    running = {"rng": rng, "threads": threads, "progress": progress}
+    with Inquiry(
+        chain, budget=CHECK_BUDGET if budget is None else budget, max_states=max_states, **running
+    ) as inquiry:
+        exam = Exam(inquiry.program, inquiry.support, inquiry, inquiry.budget, DECLARATIONS, thorough=True)
+        findings = tuple(examine(exam, planned(exam), level))
+        inquiry.spend(inquiry.budget)
+    return CheckReport(
+        **inquiry.record("Check", "") | {"confidence_level": 1 - level},
+        findings=findings,
+        false_alarm=level,
+        move_rate=exam.measured.get("move_rate", math.nan),
+        reversible=exam.measured.get("reversible"),
+    )
+
+
+def _level(false_alarm: float | None, confidence_level: float | None) -> float:
+    if confidence_level is None:
+        return probability(VERIFY_LEVEL if false_alarm is None else false_alarm, "false_alarm")
+    if false_alarm is not None:
+        raise TypeError("give false_alarm or confidence_level, which is 1 − false_alarm, but not both")
+    return 1 - probability(confidence_level, "confidence_level")
 
 
 def verify(inquiry: Inquiry, work: float) -> None:
-    """Test the target and what `inquiry` relies on with about `work`, and raise `Refuted` if one fails."""
+    """Test the target and what `inquiry` relies on with about `work`, and raise `Refuted` if one fails.
+
+    It draws none of the inquiry's random numbers and spends none of its budget, so it changes no answer.
+    """
+    seed = np.random.SeedSequence([inquiry.seed, int(inquiry.spent), int(work)])
+    runner, support = Runner(seed, inquiry.threads, progress=False), _support_at_hand(inquiry, work)
+    exam = Exam(inquiry.program, support, runner, work, inquiry.relied_on, thorough=False)
+    if work < MIN_WORK_A_STATE * (exam.start_cost + exam.weigh_cost + exam.program.cost):
+        return
+    for finding in examine(exam, planned(exam), VERIFY_LEVEL):
+        if finding.is_problem:
+            raise Refuted(
+                f"{inquiry.chain} fails a check, so no answer is given. {finding}\n"
+                "  check(chain) tells more, and check=False runs without this test."
+            )
+
+
+def _support_at_hand(inquiry: Inquiry, work: float) -> Support | None:
+    """The listed support, if the estimator has it already or it is quick to list and needed for samples."""
+    chain = inquiry.chain
+    is_quick = callable(chain.target) and chain.space.at_most(max(1, int(work / LISTING_WORK)))
+    is_given = chain.support is not None and not callable(chain.support)
+    return inquiry.support if is_quick or is_given or "support" in vars(inquiry) else None

@@ -1,0 +1,100 @@
+"""Whether the step leaves the target as it is."""
+
+import numpy as np
+
+from ...samplers.storage import Stored
+from . import samples
+from .comparison import compare, pair_cost
+from .exam import Exam, distinct, equal, in_steps, joined
+from .findings import NO_TARGET, Finding
+from .flows import MAX_STEPS, Flows, listed_flows
+from .questions import Pairs
+from .significance import Clue, judged, strongest, surplus
+
+FAULT = "the target is not stationary"
+INFLOW_SHARE = 0.25  # of the work, where there are exact samples as well
+MAX_HUBS = 8
+HUB_WORK = 2e6  # the least that is worth spending on one
+
+
+def check_stationarity(exam: Exam, work: float, level: float) -> Finding:
+    """Run exact samples on, and weigh what flows into single states against what flows out."""
+    if exam.chain.target is None:
+        return NO_TARGET
+    source = samples.direct(exam) or samples.declared(exam)
+    drift = source and _drift(exam, source, work * (1 - INFLOW_SHARE))
+    work *= INFLOW_SHARE if drift else 1
+    flows = listed_flows(exam, exam.program, work)
+    inflow = _inflow_at_hubs(exam, work) if flows is None else _inflow_everywhere(exam, flows)
+    if source is None or drift is None:
+        passed = (
+            "with no exact samples only a weak test was made: a few states take in no more than they give out"
+        )
+        return judged(inflow, level, FAULT, passed)
+    fault = source.unless(FAULT) if inflow is None or drift < inflow else FAULT
+    return judged(strongest(drift, inflow), level, fault, "exact samples of the target keep their law")
+
+
+def _drift(exam: Exam, source: samples.Source, work: float) -> Clue | None:
+    # Errors add up along a run, so it may cost as much as drawing and judging it. An odd one shows a period of 2.
+    each = source.cost + exam.start_cost + exam.weigh_cost
+    steps = int((each + pair_cost(exam)) / exam.program.cost / 2) | 1
+
+    def draw(count: int) -> Pairs:
+        starts = source.draw(count)
+        starts = starts[exam.inside(starts)] if source.doubt else starts
+        exam.require_inside(starts, ends := exam.run(starts, steps), steps)
+        return Pairs(starts, ends)
+
+    what = f"an exact sample and the chain {in_steps(steps)} later"
+    return compare(exam, draw, work, each + steps * exam.program.cost, what)
+
+
+def _inflow_everywhere(exam: Exam, flows: Flows) -> Clue:
+    """Thinning each step by the weight of its start leaves no state with more coming in than going out."""
+    (pilot, (states, weights, tails, heads)), scale = flows.halves(), flows.log_weights.copy()
+    np.maximum.at(scale, pilot.heads, weights[pilot.tails])
+    # A start heavier than the scale is undercounted, which only favours the chain.
+    threshold = weights[tails] + exam.random.exponential(size=len(tails))
+    entered, left = (
+        np.bincount(ends[threshold > scale[ends]], minlength=len(states)) for ends in (heads, tails)
+    )
+    return surplus(entered, left, lambda i: _too_attractive(exam, states[i], entered[i], left[i]))
+
+
+def _too_attractive(exam: Exam, state: Stored, entered: int, left: int) -> str:
+    return (
+        f"from states taken in proportion to their weights, {entered:,} steps entered {exam.show(state)} "
+        f"and only {left:,} left it"
+    )
+
+
+def _inflow_at_hubs(exam: Exam, work: float) -> Clue | None:
+    """A wrong target gives some states too little weight. Likely ones are the heaviest and the lightest."""
+    pool, each = exam.pool, exam.start_cost + exam.program.cost + 40
+    count = int(min(MAX_HUBS, len(pool), work / HUB_WORK, max(2, work / (3000 * each * exam.space.sites))))
+    if count < 1 or work < 50 * count * each * exam.space.sites:
+        return None
+    weights, named = exam.weigh(pool), range(len(exam.named))
+    hubs = dict.fromkeys([weights.argmax(), weights.argmin(), *named, *exam.random.permutation(len(pool))])
+    return strongest(*(_inflow_at(exam, pool[[hub]], work / count, each) for hub in list(hubs)[:count]))
+
+
+def _inflow_at(exam: Exam, hub: Stored, work: float, each: float) -> Clue:
+    """What flows into `hub` from any set of states is at most what flows in from all, and that flows out."""
+    choices = exam.space.sites * min(exam.space.values, 64)
+    tries = 1 + min(8 * choices, exam.afford(work / 4, exam.weigh_cost + 2 * exam.row_cost + each + 600, 4))
+    copies = exam.some(hub, tries)
+    exam.require_inside(copies[: tries // 2], onward := distinct(exam.run(copies[: tries // 2], 1)), 1)
+    around = distinct(joined([hub, onward, exam.nearby(copies)]))
+    weights = exam.weigh(around)
+    if exam.is_allowed is not None:
+        weights = np.where(exam.is_allowed(around), weights, -np.inf)
+    chances, entered, left = np.exp(weights - weights.max()), 0, 0
+    total = int(0.75 * work / each)
+    for done in range(0, total, MAX_STEPS):
+        counts = exam.random.multinomial(min(MAX_STEPS, total - done), chances / chances.sum())
+        picks = np.repeat(np.arange(len(around)), counts)
+        at_hub = exam.step_from(around, picks, lambda ends, _: equal(ends, hub))
+        entered, left = entered + at_hub[counts[0] :].sum(), left + counts[0] - at_hub[: counts[0]].sum()
+    return surplus(entered, left, lambda _: _too_attractive(exam, hub[0], entered, left))

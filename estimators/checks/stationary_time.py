@@ -1,0 +1,91 @@
+"""Whether a declared strong stationary time can be one.
+
+Its clock is not tied to the chain's trajectory, so only its law can be tested. Once the time has come the state
+is stationary: so P(X_t in A) ≥ P(T ≤ t) π(A), and two starts differ on A by at most P(T > t).
+"""
+
+import numpy as np
+
+from ...samplers.declarations import StationaryTime
+from ...samplers.evaluation import Evaluator
+from ...samplers.program import Program
+from ...samplers.storage import Stored
+from . import samples
+from .comparison import MIN_PAIRS, pair_cost
+from .exam import Exam, in_steps
+from .findings import OVER_BUDGET, Finding
+from .questions import Pairs, Questions
+from .significance import Clue, judged, strongest, surplus
+
+PILOT_CLOCKS = 32
+SHARES_REACHED = 0.9, 0.5  # the times that are tested are those by which so many clocks have rung
+MAX_STARTS = 3
+WORK_A_COMPARISON = 5e6
+
+
+class _Clocks:
+    def __init__(self, exam: Exam, time: StationaryTime) -> None:
+        self.exam, self.program = exam, Program(time.clock)
+        self._start = self.program.layout.store([time.clock.default_start])
+        self._reached = Evaluator(time.reached, time.clock.params, self.program.layout)
+        self.look_cost = 40 + 2 * time.clock.space.sites
+
+    def rung(self, count: int, times: list[int] | np.ndarray) -> np.ndarray:
+        """Whether each of `count` clocks has reached its end at each of `times`."""
+        starts = self._start[np.zeros(count, np.int64)]
+        return self._reached(self.exam.paths([starts], times, self.program)[:, :, 0]) > 0
+
+
+def check_stationary_time(exam: Exam, work: float, level: float, time: StationaryTime) -> Finding:
+    """Test the chain at times by which most clocks have rung."""
+    clocks, longest = _Clocks(exam, time), 16
+    while True:
+        times = np.unique(np.linspace(0, longest, 64).astype(np.int64))
+        if 8 * PILOT_CLOCKS * (longest * clocks.program.cost + len(times) * clocks.look_cost) > work:
+            return OVER_BUDGET
+        rung = clocks.rung(PILOT_CLOCKS, times)
+        for _, t in np.argwhere(rung[:, :-1] & ~rung[:, 1:])[:1]:
+            fault = "the stationary time's `reached` does not stay true"
+            return Finding("proved", f"{fault}: it held at time {times[t]:,} and not at {times[t + 1]:,}")
+        if rung[:, -1].mean() >= max(SHARES_REACHED):
+            break
+        longest *= 4
+    chosen = dict.fromkeys(int(times[np.argmax(rung.mean(0) >= share)]) for share in SHARES_REACHED)
+    cases = [(j, steps) for j in range(min(MAX_STARTS, len(exam.pool))) for steps in chosen]
+    cases = cases[: max(1, int(work / WORK_A_COMPARISON))]
+    clue = strongest(
+        *(_too_early(exam, clocks, exam.pool[[j]], steps, 0.8 * work / len(cases)) for j, steps in cases)
+    )
+    passed = "the chain was as near to stationary as its clock says"
+    return judged(clue, level, "the declared strong stationary time comes too early", passed)
+
+
+def _too_early(exam: Exam, clocks: _Clocks, start: Stored, steps: int, work: float) -> Clue | None:
+    source = samples.best(exam)
+    run_cost = exam.start_cost + steps * exam.program.cost
+    each = pair_cost(exam) + run_cost + (source.cost if source else run_cost) + steps * clocks.program.cost
+    count = exam.afford(work, each + clocks.look_cost, 16)
+    if count < MIN_PAIRS:
+        return None
+    ends = exam.run(exam.some(start, count), steps)
+    others = source.draw(count) if source else exam.run(exam.some(exam.pool, count), steps)
+    pilot = count // 4
+    questions, rung = (
+        Questions(exam, Pairs(ends[:pilot], others[:pilot])),
+        clocks.rung(count - pilot, [steps])[:, 0],
+    )
+    own, other = (questions.answers(questions.read(side[pilot:])) for side in (ends, others))
+    own, other = np.concatenate([own, ~own]), np.concatenate([other, ~other])
+    # The clocks are independent of both, so by the bounds above `small` is no likelier than `large`.
+    small, large = other & rung, own if source else own | ~rung
+    heads, tails = (small & ~large).sum(1), (large & ~small).sum(1)
+
+    def tell(i: int) -> str:
+        cut, verb = questions.cuts[i % len(questions.cuts)], "held" if i < len(questions.cuts) else "failed"
+        return (
+            f"after {in_steps(steps)}, {rung.sum():,} of {len(rung):,} clocks had rung, yet “{cut}” {verb} of only "
+            f"{own[i].sum():,} runs from {exam.show(start[0])}, against {other[i].sum():,} "
+            + ("exact samples" if source else "runs from other starts")
+        )
+
+    return surplus(heads, tails, tell)

@@ -1,0 +1,364 @@
+"""Chains with one planted fault each, beside the topic under which `check` should report it.
+
+`python tests/faults.py [SEEDS] [WORD]` prints how often each is caught at the default budget and level.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from mixtime import samplers as mt
+from mixtime.estimators import check
+
+
+class Fault(NamedTuple):
+    build: Callable[[], mt.Chain]
+    topic: str
+    verdict: str = "proved"
+    budget: float = 1e8  # enough to catch it in almost every seed
+
+
+def torus(side):
+    return nx.grid_2d_graph(side, side, periodic=True)
+
+
+def naive_shuffle(x, params, rng):
+    for i in range(len(x)):
+        j = rng.integers(len(x))
+        x[i], x[j] = x[j], x[i]
+
+
+def naive_deal(x, params, rng):
+    # Applied to the deck as it lies, any rule that ignores the cards keeps the uniform law.
+    for i in range(len(x)):
+        x[i] = i
+    naive_shuffle(x, params, rng)
+
+
+def skips_the_last_site(x, params, rng):
+    x[rng.integers(len(x) - 1)] = rng.integers(2)
+
+
+def coin(x, params, rng):
+    x[rng.integers(len(x))] = rng.random() < params[0]
+
+
+def cube(n, heads, **declared):
+    return mt.Chain(coin, mt.Product(n, 2), (heads,), **{"target": "uniform"} | declared)
+
+
+def always_flips(x, params, rng):
+    i = rng.integers(len(x))
+    x[i] = 1 - x[i]
+
+
+def exchanges(x, params, rng):
+    i, j = rng.integers(len(x)), rng.integers(len(x))
+    x[i], x[j] = x[j], x[i]
+
+
+def always_swaps(x, params, rng):
+    i = rng.integers(len(x))
+    j = (i + 1 + rng.integers(len(x) - 1)) % len(x)
+    x[i], x[j] = x[j], x[i]
+
+
+def stays(x, params, rng):
+    pass
+
+
+def needs_a_one(x, params, rng):
+    i, j = rng.integers(len(x)), rng.integers(len(x))
+    if i != j and x[j] == 1:
+        x[i] = rng.integers(2)
+
+
+def ruin(x, params, rng):
+    if 0 < x[0] < 9:
+        x[0] += 2 * rng.integers(2) - 1
+
+
+def drifts(x, params, rng):
+    u = rng.random()
+    x[0] = (x[0] + (u < 0.3) - (u > 0.75)) % params[0]
+
+
+def held_at_the_ends(x, params, rng):
+    x[0] = min(max(x[0] + rng.integers(3) - 1, 0), params[0] - 1)
+
+
+def runs_off_the_end(x, params, rng):
+    x[0] = max(x[0] + rng.integers(3) - 1, 0)
+
+
+def flat(x, params):
+    return 0.0
+
+
+def heat_bath(x, params, rng):
+    table, beta, _ = params
+    v = rng.integers(len(x))
+    spin = 2 * mt.neighbour_sum(x, table, v) - mt.degree(table, v)
+    x[v] = rng.random() < 1 / (1 + math.exp(-2 * beta * spin))
+
+
+def ising_weight(x, params):
+    table, _, beta = params
+    total = 0
+    for v in range(len(x)):
+        total += (2 * x[v] - 1) * (2 * mt.neighbour_sum(x, table, v) - mt.degree(table, v))
+    return beta * total / 2
+
+
+def own_ising(side, beta, declared_beta, monotone=False):
+    """As a user would write it: with a target, and little else declared."""
+    space = mt.Product(side * side, 2)
+    params = mt.neighbour_table(torus(side)), beta, declared_beta
+    order = mt.Order(space.last(), space.first()) if monotone else None
+    return mt.Chain(heat_bath, space, params, target=ising_weight, order=order)
+
+
+def redraws_until_valid(x, params, rng):
+    v = rng.integers(len(x))
+    while mt.neighbour_sum(x, params.table, v):
+        v = rng.integers(len(x))
+    x[v] = 1 - x[v]
+
+
+def ignores_the_last_neighbour(x, params, rng):
+    v = rng.integers(len(x))
+    around = mt.neighbours(params.table, v)
+    x[v] = x[v] + mt.neighbour_sum(x, params.table, v) - x[around[len(around) - 1]] == 0
+
+
+def on_independent_sets(step, side):
+    return mt.independent_sets(nx.grid_2d_graph(side, side)).replace(step=step)
+
+
+def forbids_the_first_vertex(x, v, params):
+    return not (x[v] and v == 0) and not (x[v] and v > 0 and x[v - 1])
+
+
+def scans(x, params, rng, work):
+    work[0] = (work[0] + 1) % len(x)
+    x[work[0]] = rng.integers(2)
+
+
+def count_ones(x, params, work):
+    work[0] = x.sum()
+
+
+def forgets_falls(x, params, rng, work):
+    i = rng.integers(len(x))
+    old, x[i] = x[i], rng.random() < 0.4 + 0.2 * min(work[0], len(x)) / len(x)
+    work[0] += x[i] > old
+
+
+def copies_the_partner(x, y, params, rng):
+    i = rng.integers(len(x))
+    x[i] = rng.integers(2)
+    y[i] = x[i]
+    j = rng.integers(len(x))
+    y[j] = x[j]
+
+
+def tilted_bits(x, params, rng):
+    for i in range(len(x)):
+        x[i] = rng.random() < params[0] + 0.02
+
+
+def coin_weight(x, params):
+    return x.sum() * math.log(params[0] / (1 - params[0]))
+
+
+def by_sum(x, y, params):
+    return x.sum() <= y.sum()
+
+
+def with_statistic(chain, **changes):
+    return chain.replace(statistics=[replace(chain.statistics[0], **changes)])
+
+
+def half_plus(n):
+    return [np.arange(n) % 2]
+
+
+def fixed_points(x, params):
+    total = 0
+    for i in range(len(x)):
+        total += x[i] == i
+    return total
+
+
+def rencontres(n):
+    return [
+        sum((-1) ** j / math.factorial(j) for j in range(n - k + 1)) / math.factorial(k) for k in range(n + 1)
+    ]
+
+
+def half_replaced(below, params):
+    return below[0] >= 8
+
+
+def bounded_by(beta):
+    chain, other = (mt.ising(nx.cycle_graph(41), b) for b in (-0.6, beta))
+    return chain.replace(bounding=other.bounding)
+
+
+def hopeful_bounds(x, params, rng):
+    i = rng.integers(len(x))
+    x[i] = rng.integers(2)
+    j = rng.integers(len(x))
+    x[j] = 0 if x[j] == 2 else x[j]
+
+
+def hopefully_bounded():
+    sets = mt.Chain(hopeful_bounds, mt.Product(40, 3), start=np.full(40, 2))
+    return cube(40, 0.5, bounding=mt.Bounding(sets, np.copy, lambda rows: np.where(rows == 2, -1, rows)))
+
+
+def sampled_by(fugacity):
+    graph = nx.grid_2d_graph(8, 8)
+    return mt.independent_sets(graph).replace(sampler=mt.hardcore(graph, fugacity))
+
+
+def early_clock():
+    chain = mt.top_to_random(52)
+    return chain.replace(
+        stationary_time=replace(chain.stationary_time, reached=lambda below, params: below[0] >= 2)
+    )
+
+
+def ordered(chain, below=None):
+    return chain.replace(order=mt.Order(chain.space.last(), chain.space.first(), below))
+
+
+def uniform(step, space, params=(), **declared):
+    return mt.Chain(step, space, params, target="uniform", **declared)
+
+
+FAULTS = {
+    "naive shuffle, 4 cards": Fault(lambda: uniform(naive_deal, mt.Permutations(4)), "stationarity"),
+    "naive shuffle, 52 cards": Fault(
+        lambda: uniform(naive_deal, mt.Permutations(52)), "stationarity", budget=4e8
+    ),
+    "naive shuffle as the sampler, 52 cards": Fault(
+        lambda: uniform(exchanges, mt.Permutations(52), sampler=naive_shuffle), "sampler", budget=6e8
+    ),
+    "last site never chosen, 8 sites": Fault(
+        lambda: uniform(skips_the_last_site, mt.Product(8, 2)), "ergodicity", "suspected"
+    ),
+    "last site never chosen, 1024 sites": Fault(
+        lambda: uniform(skips_the_last_site, mt.Product(1024, 2)), "ergodicity", "suspected", 3e8
+    ),
+    "no Hastings ratio, karate club": Fault(
+        lambda: mt.metropolis(mt.random_walk(nx.karate_club_graph(), None), flat), "stationarity"
+    ),
+    "a 0.45 coin as a symmetric proposal, 100 sites": Fault(
+        lambda: mt.metropolis(cube(100, 0.45, target=None), coin_weight, (0.4,)), "proposal", budget=6e8
+    ),
+    "a riffle as a symmetric proposal, 52 cards": Fault(
+        lambda: mt.metropolis(mt.riffle(52), flat), "proposal"
+    ),
+    "β off by 5%, Ising 4×4": Fault(lambda: own_ising(4, 0.42, 0.4), "stationarity", budget=4e8),
+    "β off by 5%, Ising 16×16 with its order": Fault(
+        lambda: own_ising(16, 0.315, 0.3, True), "weights", budget=3e9
+    ),
+    "β off by 5%, Ising 16×16": Fault(lambda: own_ising(16, 0.315, 0.3), "weights", "suspected", 3e9),
+    "β off by 10%, Ising 32×32": Fault(lambda: own_ising(32, 0.33, 0.3), "weights", "suspected", 3e9),
+    "β off by 25%, Ising 8×8": Fault(lambda: own_ising(8, 0.375, 0.3), "stationarity", budget=4e8),
+    "0.52 coin, 1024-cube": Fault(lambda: cube(1024, 0.52), "stationarity"),
+    "redrawing until valid, 4×4 grid": Fault(
+        lambda: on_independent_sets(redraws_until_valid, 4), "stationarity"
+    ),
+    "redrawing until valid, 8×8 grid": Fault(
+        lambda: on_independent_sets(redraws_until_valid, 8), "stationarity", budget=1e9
+    ),
+    "a move out of the support": Fault(lambda: on_independent_sets(ignores_the_last_neighbour, 8), "moves"),
+    "a move out of the space": Fault(lambda: uniform(runs_off_the_end, mt.Finite(50)), "moves"),
+    "a support that leaves states out": Fault(
+        lambda: mt.hardcore(nx.path_graph(8), 1.0).replace(support=forbids_the_first_vertex), "moves"
+    ),
+    "frozen": Fault(lambda: uniform(stays, mt.Permutations(52)), "move rate", "suspected"),
+    "a frozen start, 200 sites": Fault(
+        lambda: mt.Chain(needs_a_one, mt.Product(200, 2)), "ergodicity", "suspected", 3e8
+    ),
+    "two absorbing states": Fault(lambda: mt.Chain(ruin, mt.Finite(10)), "ergodicity", "suspected"),
+    "a conserved sum, 100 sites": Fault(
+        lambda: uniform(exchanges, mt.Product(100, 2)), "ergodicity", "suspected"
+    ),
+    "period 2, 6 sites": Fault(lambda: uniform(always_flips, mt.Product(6, 2)), "ergodicity", "suspected"),
+    "period 2, 52 cards": Fault(
+        lambda: uniform(always_swaps, mt.Permutations(52)), "ergodicity", "suspected", 3e8
+    ),
+    "a drift declared reversible": Fault(
+        lambda: uniform(drifts, mt.Finite(20), (20,), reversible=True), "reversibility"
+    ),
+    "top-to-random declared reversible, 52 cards": Fault(
+        lambda: mt.top_to_random(52).replace(reversible=True), "reversibility"
+    ),
+    "an antiferromagnet declared monotone": Fault(lambda: ordered(mt.ising(torus(16), -0.1)), "order"),
+    "an order that is none": Fault(lambda: ordered(cube(30, 0.5), by_sum), "order"),
+    "sufficient from half plus, Curie-Weiss 12": Fault(
+        lambda: with_statistic(mt.curie_weiss(12, 0.5), sufficient_from=half_plus(12)),
+        "sufficiency of magnetisation",
+    ),
+    "sufficient from half plus, Curie-Weiss 256": Fault(
+        lambda: with_statistic(mt.curie_weiss(256, 0.5), sufficient_from=half_plus(256)),
+        "sufficiency of magnetisation",
+    ),
+    "fixed points declared sufficient, 20 cards": Fault(
+        lambda: mt.random_transpositions(20).replace(
+            statistics=[mt.Statistic(fixed_points, rencontres(20), [np.arange(20)])]
+        ),
+        "sufficiency of fixed points",
+        budget=3e9,
+    ),
+    "the law of another β, Curie-Weiss 12": Fault(
+        lambda: with_statistic(mt.curie_weiss(12, 0.5), law=mt.curie_weiss(12, 0.501).statistics[0].law),
+        "law of magnetisation",
+    ),
+    "the law of 51 cards for 52": Fault(
+        lambda: with_statistic(mt.riffle(52), law=mt.riffle(51).statistics[0].law), "law of rising sequences"
+    ),
+    "a path declared the same from every start": Fault(
+        lambda: uniform(held_at_the_ends, mt.Finite(1000), (1000,), same_from_every_start=True),
+        "symmetry of starts",
+        "suspected",
+    ),
+    "a scan hidden in scratch": Fault(
+        lambda: uniform(scans, mt.Product(64, 2), work=np.zeros(1, np.int64)), "scratch"
+    ),
+    "a cache that goes stale": Fault(
+        lambda: mt.Chain(forgets_falls, mt.Product(500, 2), work=np.zeros(1, np.int64), cache=count_ones),
+        "cache",
+    ),
+    "a coupling that copies its partner": Fault(
+        lambda: cube(200, 0.5, coupling=copies_the_partner), "coupling"
+    ),
+    "the bounding chain of another β": Fault(lambda: bounded_by(-0.5), "bounding chain", budget=6e8),
+    "a bounding chain that loses states": Fault(hopefully_bounded, "bounding chain"),
+    "a sampler 0.02 off, 200 sites": Fault(
+        lambda: cube(200, 0.3, target=coin_weight, sampler=tilted_bits), "sampler", budget=6e8
+    ),
+    "a sampler chain with another target": Fault(lambda: sampled_by(1.05), "sampler"),
+    "a stationary time that comes early": Fault(early_clock, "stationary time", budget=3e8),
+}
+
+
+def catches(report, fault):
+    return any(f.topic == fault.topic and f.verdict == fault.verdict for f in report.findings)
+
+
+if __name__ == "__main__":
+    seeds, word = int(sys.argv[1]) if len(sys.argv) > 1 else 20, "".join(sys.argv[2:])
+    for name, fault in FAULTS.items():
+        if word in name:
+            chain = fault.build()
+            caught = sum(catches(check(chain, rng=seed), fault) for seed in range(seeds))
+            print(f"{caught:3} of {seeds}  {name}", flush=True)
