@@ -1,13 +1,18 @@
 """From trajectories to distances, mixing times and checks. Everything here returns plain data."""
 
+from .autocorrelation import autocorrelation_time
 from .checks import CheckReport, check
 from .curves import tv_curve
 from .distances import chi_squared, hellinger_distance, kl_divergence, separation, tv_distance
+from .divergences import divergence_curve
 from .hitting import HittingTime, hitting_time, return_time, stationary_probability
+from .lagged import LaggedCoupling, lagged_coupling
 from .law_tables import Law, StationaryLaw
 from .laws import law_at, stationary_law
 from .mixing import mixing_time, mixing_times
+from .pairwise import pairwise_curve
 from .refutation import Refuted
+from .relaxation import relaxation_time
 from .results import Curve, Interval, MixingTime, Result
 from .sampling import Sample, sample
 
@@ -16,20 +21,26 @@ __all__ = [
     "Curve",
     "HittingTime",
     "Interval",
+    "LaggedCoupling",
     "Law",
     "MixingTime",
     "Refuted",
     "Result",
     "Sample",
     "StationaryLaw",
+    "autocorrelation_time",
     "check",
     "chi_squared",
+    "divergence_curve",
     "hellinger_distance",
     "hitting_time",
     "kl_divergence",
+    "lagged_coupling",
     "law_at",
     "mixing_time",
     "mixing_times",
+    "pairwise_curve",
+    "relaxation_time",
     "return_time",
     "sample",
     "separation",

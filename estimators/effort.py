@@ -4,15 +4,26 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..samplers.simulation import checked_times
 from ..samplers.spaces import whole_number
+from .curves import MAX_TIMES
 from .inquiry import DECLARATIONS, Inquiry
+from .probe import Times
 from .results import Result
 
 R = TypeVar("R", bound=Result)
 
 QUICK_WORK = 2e9  # a sample grows beyond the least that is wanted only while it costs less than this
 NOTHING_AFFORDABLE = "The budget allowed no trajectories, so the limits are the trivial ones."
+
+
+def distinct_times(times: Any) -> tuple[Times, NDArray[np.intp]]:
+    """The times that a caller asked for, ascending and each once, and the place of each among those."""
+    asked = checked_times(times)
+    whole_number(len(asked), "the number of times", most=MAX_TIMES)
+    return np.unique(asked, return_inverse=True)
 
 
 def sample_size(each: float, work: float, least: float, most: float = 10**6) -> int:

@@ -12,11 +12,10 @@ from ..samplers.declarations import Statistic
 from ..samplers.index import Index
 from ..samplers.memory import require_memory
 from ..samplers.runner import Start
-from ..samplers.simulation import checked_times, collect
+from ..samplers.simulation import collect
 from ..samplers.storage import Stored
 from .cells import Cells, counting_work, feature_cells, histograms, state_cells, statistic_cells
-from .curves import MAX_TIMES
-from .effort import NOTHING_AFFORDABLE, Demand, sample_size, share_of
+from .effort import NOTHING_AFFORDABLE, Demand, distinct_times, sample_size, share_of
 from .equilibrium import exact_arm
 from .inquiry import Inquiry
 from .law_tables import Law, StationaryLaw, plain_label
@@ -49,19 +48,22 @@ def law_at(
     values. Where there are too many to list, the rows are those that a pilot sees, and "other". The other
     keywords are those of `tv_curve`.
     """
-    asked, demand = checked_times(times), Demand(trajectories, options)
-    if len(asked) > MAX_TIMES:
-        raise ValueError(f"the number of times must be at most {MAX_TIMES:,}, not {len(asked):,}")
-    distinct, places = np.unique(asked, return_inverse=True)
+    (distinct, places), demand = distinct_times(times), Demand(trajectories, options)
     with Inquiry(chain, **options) as inquiry:
         methods = Methods(inquiry, "default" if start is None else start, of=of)
         arm = Arm("", lambda count: methods.start, lambda times: times)
         with verifying(inquiry, check):
             rows = _rows(inquiry, methods.feature, arm, distinct)
-            require_memory(64 * len(asked) * len(rows.labels), "the table", "ask for fewer times, or use of=")
+            require_memory(
+                64 * len(places) * len(rows.labels), "the table", "ask for fewer times, or use of="
+            )
             counts, count = _count(inquiry, rows.cells, arm, distinct, demand)
         columns = rows.columns(counts[places], count, inquiry.level, 0)
-        return Law(times=asked, **columns, **inquiry.record(_quantity("law", methods.feature), methods.label))
+        return Law(
+            times=distinct[places],
+            **columns,
+            **inquiry.record(_quantity("law", methods.feature), methods.label),
+        )
 
 
 def stationary_law(

@@ -45,6 +45,15 @@ class Mean:
         first, upper, lower = np.moveaxis(sums / 2**_BITS / count, -1, 0)
         return cls(count, first, upper + lower / 2**_BITS, least, most, slack + 2.0**-_BITS)
 
+    @classmethod
+    def counted(cls, values: NDArray[np.float64], counts: NDArray[Any]) -> "Mean":
+        """From how often each of all the possible `values` was seen."""
+        least, span, count = values.min(), np.ptp(values) or 1.0, int(counts.sum())
+        scaled = (values - least) / span
+        return cls(
+            count, (scaled * counts).sum() / count, (scaled**2 * counts).sum() / count, least, least + span
+        )
+
     @property
     def value(self) -> Any:
         """The mean of the sample."""

@@ -9,7 +9,9 @@ from ..samplers.meeting import enclosure
 from ..samplers.runner import Start
 from . import coupling
 from .effort import delegate, sample_size
+from .equilibrium import exact_arm
 from .inquiry import Inquiry
+from .methods import Methods
 from .mixing import mixing_time
 from .probe import Arm, Probe, at_time
 
@@ -25,6 +27,11 @@ class Settling:
     time: int
     factor: float
     method: str
+
+    @property
+    def modulus(self) -> float:
+        """A bound on the modulus of every eigenvalue but one."""
+        return self.factor ** (1 / self.time)
 
     def steps(self, slack: float) -> int:
         """A time from which any two starts have laws within `slack` of each other, and of the stationary one."""
@@ -87,6 +94,18 @@ def _by_meeting(inquiry: Inquiry, probe: Probe, level: float, work: float) -> Se
         return None
     inquiry.rely_on(*probe.relies_on)
     return Settling(int(time[0]), factor, probe.method)
+
+
+def stationary_arm(inquiry: Inquiry, settling: Settling | None, slack: float) -> Arm | None:
+    """Exact samples of the stationary law, or else the chain at a time when it is within `slack` of that."""
+    arm = exact_arm(inquiry) or (settling and settling.arm(Methods(inquiry, None).start, slack))
+    inquiry.rely_on(*(arm.relies_on if arm else ()))
+    return arm
+
+
+def burn_in(arm: Arm) -> int:
+    """The time at which `arm` is stationary."""
+    return int(arm.times(np.zeros(1, np.int64))[0])
 
 
 def why_unsettled(inquiry: Inquiry) -> str:
