@@ -104,14 +104,14 @@ def statistic_cells(inquiry: Inquiry, statistic: Statistic) -> Cells:
 
 
 def feature_cells(inquiry: Inquiry, feature: Statistic, examples: Stored | None = None) -> Cells:
-    """A cell for each value that `feature` takes on the support, or else on `examples` and one for the rest."""
+    """A cell for each value of `feature` on the support, or else on `examples` and one for the rest."""
     layout, support = inquiry.program.layout, inquiry.support if examples is None else None
     evaluate = Evaluator(feature.function, inquiry.chain.params, layout)
     values = evaluate(examples if support is None else support.states)  # pyright: ignore[reportArgumentType]
     is_real = values.dtype.kind == "f"
     keys, cell_of = np.unique(as_keys(values, 1, is_real), axis=0, return_inverse=True)
     chances = None if support is None else support.probabilities
-    law = None if chances is None else np.bincount(cell_of.ravel(), chances)
+    law = None if chances is None else np.bincount(cell_of.ravel(), chances).astype(np.float64)
     return Cells(inquiry.chain, feature.name, layout, Index(keys), law, evaluate, is_real, support is None)
 
 
@@ -162,7 +162,10 @@ def histograms(
     for part in _passes(cells, len(times), rows):
 
         def add(counts: NDArray[Any], batch: Batch, times: NDArray[np.int64] = times[part]) -> None:
-            offsets = batch.numbers // block % rows * size
+            blocks = batch.numbers // block
+            offsets = (
+                blocks - blocks // rows * rows
+            ) * size  # NumPy divides far faster than it takes remainders
             for index, states in batch.at(times):
                 _add(counts[index:], offsets, cells.find(states[:, :, 0]))
 

@@ -93,7 +93,7 @@ def stationary_time(inquiry: Inquiry, declared: StationaryTime) -> Coupling:
 
 
 def against_arm(inquiry: Inquiry, start: Start | Pool, arm: Arm) -> Coupling:
-    """A start, or each of a pool, against the starts of `arm`: by the declared coupling, or on shared numbers."""
+    """A start, or each of a pool, against those of `arm`: by the declared coupling or on shared numbers."""
     declared = inquiry.chain.coupling
 
     def place(count: int) -> tuple[Start, Start]:

@@ -13,7 +13,7 @@ from .evidence import Evidence
 from .inquiry import Inquiry
 from .methods import Methods
 from .probe import Probe, Reading, Times
-from .results import WORST, Curve
+from .results import Curve
 from .verification import verifying
 
 MAX_TIMES = 10**5
@@ -59,17 +59,13 @@ def tv_curve(
             readings = _measure(
                 evidence, methods, distinct, count, is_capped=count is None or budget is not None
             )
-        quantity = "TV distance" + (
-            "" if methods.feature is None else f" of the feature {methods.feature.name}"
-        )
-        label = methods.label + ("" if against is None else f" against {methods.describe(against)}")
-        return curve_from(evidence, readings, distinct[places], quantity, label)
+        return curve_from(evidence, methods, readings, distinct[places])
 
 
 def _measure(
     evidence: Evidence, methods: Methods, times: Times, count: int | None, is_capped: bool
 ) -> list[Reading]:
-    inquiry, probes = evidence.inquiry, methods.histograms(times)
+    inquiry, probes = evidence.inquiry, list[Probe](methods.histograms(times))
     # A histogram with more cells than trajectories says little, and the other methods may say more.
     sound = [
         probe
@@ -137,15 +133,17 @@ def survey(
     return [evidence.take(probe, times, size, share)] if size else []
 
 
-def curve_from(evidence: Evidence, readings: list[Reading], times: Times, quantity: str, start: str) -> Curve:
-    """The curve at `times`: limits from all the evidence, and the estimate of those `readings` that have one."""
+def curve_from(evidence: Evidence, methods: Methods, readings: list[Reading], times: Times) -> Curve:
+    """The curve at `times`, with limits from all the evidence and the estimates of `readings`."""
     (low, low_method), (high, high_method) = evidence.lower_curve(times), evidence.upper_curve(times)
     low, high, estimate = np.minimum(low, high), np.maximum(low, high), np.full(len(times), np.nan)
     for reading in readings:
-        if reading.is_estimate:
+        if reading.is_estimate and reading.among is None:
             place = reading.times.searchsorted(times).clip(0, len(reading.times) - 1)
             estimate = np.where(reading.times[place] == times, reading.centre[place], estimate)
-    note_untried_starts(evidence, start)
+    of = "" if methods.feature is None else f" of the feature {methods.feature.name}"
+    record = evidence.inquiry.record(f"TV distance{of}", methods.label)
+    record["notes"] += () if np.isnan(estimate).all() else untried_starts(evidence, methods)
     return Curve(
         times=times,
         low=low,
@@ -154,16 +152,12 @@ def curve_from(evidence: Evidence, readings: list[Reading], times: Times, quanti
         low_method=low_method,
         high_method=high_method,
         trajectories=max((reading.trajectories for reading in evidence.readings), default=0),
-        **evidence.inquiry.record(quantity, start),
+        **record,
     )
 
 
-def note_untried_starts(evidence: Evidence, start: str) -> None:
-    """Say so if the worst start was asked for, and the estimate comes from only some."""
-    estimates = [reading for reading in evidence.readings if reading.is_estimate]
-    is_complete = any(
-        r.high and (r.is_estimate or r.among is not None) and "coupling" not in r.method
-        for r in evidence.readings
-    )
-    if start == WORST and estimates and not is_complete:
-        evidence.inquiry.note("Not every start was tried: the estimate is for the worst of those that were.")
+def untried_starts(evidence: Evidence, methods: Methods) -> tuple[str, ...]:
+    """A note for an estimate, if the worst start was asked for and only some were measured."""
+    if not methods.needs_all or any(r.is_estimate and r.among is not None for r in evidence.readings):
+        return ()
+    return ("Not every start was tried: the estimate is for the worst of those that were.",)

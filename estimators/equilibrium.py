@@ -10,7 +10,7 @@ from ..samplers.starts import Fixed, target_start
 from ..samplers.storage import Stored
 from .cells import Cells, counting_work
 from .evidence import RESERVED_LEVEL
-from .histogram import Histogram, distances_from
+from .histogram import Histogram
 from .inquiry import Inquiry
 from .intervals import deviation
 from .probe import Arm, at_time
@@ -21,7 +21,7 @@ LATE_SHARE = 0.3
 
 
 def exact_arm(inquiry: Inquiry) -> Arm | None:
-    """Exact samples of the target, drawn directly or coupled from the past; None if there are none to be had."""
+    """Exact samples of the target, drawn directly or coupled from the past, if any can be had."""
     chain = inquiry.chain
     if chain.target == "uniform" or callable(chain.sampler) or (chain.target is not None and inquiry.support):
         start = target_start(chain, inquiry.max_states)
@@ -43,10 +43,10 @@ def exact_arm(inquiry: Inquiry) -> Arm | None:
 
 
 def late_arm(inquiry: Inquiry, cells: Cells, likely: Stored, slack: float) -> Arm | None:
-    """The chain at a time so late that it is within `slack` of its stationary law; None if that is out of reach.
+    """The chain at a time so late that it is within `slack` of its stationary law, if that is in reach.
 
     If every start is within δ/2 of one law at time s, then d̄(s) ≤ δ, and so d(ms) ≤ δ^m. A mistake here would
-    spoil both ends of the answer, so the error level of both holds a share in reserve, for two such calls.
+    spoil both ends of an answer, so each end reserves a share of its error level, enough for two calls.
     """
     everyone, start = inquiry.support.states, Fixed(likely[:1])  # pyright: ignore[reportOptionalMemberAccess]
     count, limit = 2000 + 32 * len(cells), inquiry.spent + inquiry.left * LATE_SHARE
@@ -56,7 +56,7 @@ def late_arm(inquiry: Inquiry, cells: Cells, likely: Stored, slack: float) -> Ar
         < limit
     ):
         probe = Histogram(inquiry, cells, start, Arm("", lambda count: start, at_time(2 * time)))
-        distances = distances_from(probe, states, times, count)[:, 0]
+        distances = probe.plug_ins(states, times, count)[:, 0]
         if states is everyone:
             tries += 1
             level = inquiry.level * RESERVED_LEVEL / 2 / (tries * (tries + 1))

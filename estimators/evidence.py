@@ -1,5 +1,6 @@
-"""Combining the readings of several methods and rounds into one interval, with the error level split among them."""
+"""Combining the readings of several methods and rounds, with the error level split among them."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -66,34 +67,30 @@ class Evidence:
         self._check_agreement()
 
     def _check_agreement(self) -> None:
-        for low in self._lows:
-            for high in self._highs:
-                if (
-                    high.certain is None
-                    or low.certain is None
-                    or self.readings[-1] not in (low.reading, high.reading)
-                ):
-                    continue
-                times = low.reading.times
-                ceiling = self._carried(high.reading.times, high.certain, times, later=True)
-                for t in np.flatnonzero(low.certain > ceiling + 1e-9)[:1]:
-                    raise Refuted(
-                        f"at time {times[t]:,} the distance is above {low.certain[t]:.3f} ({low.reading.method}) and "
-                        f"below {ceiling[t]:.3f} ({high.reading.method}), so the target or a declaration of "
-                        f"{self.inquiry.chain} is false; check(chain) can tell which"
-                    )
+        for low, high in itertools.product(self._lows, self._highs):
+            is_new = self.readings[-1] in (low.reading, high.reading)
+            if not is_new or low.certain is None or high.certain is None:
+                continue
+            times, floor = low.reading.times, low.certain
+            ceiling = self._carried(high.reading.times, high.certain, times, later=True)
+            for t in np.flatnonzero(floor > ceiling + 1e-9)[:1]:
+                raise Refuted(
+                    f"at time {times[t]:,} the distance is above {floor[t]:.3f} ({low.reading.method}) "
+                    f"and below {ceiling[t]:.3f} ({high.reading.method}), so the target or a declaration "
+                    f"of {self.inquiry.chain} is false; check(chain) can tell which"
+                )
 
     def _carried(
         self, known: Times, values: NDArray[np.float64], times: Times, later: bool
     ) -> NDArray[np.float64]:
-        """Limits at `known` times, carried to `times`: an upper one holds `later` too, a lower one earlier."""
+        """Limits at `known` times, carried to `times`: upper ones hold `later` too, lower ones earlier."""
         place = known.searchsorted(times, "right") - 1 if later else known.searchsorted(times)
         inside = place.clip(0, len(known) - 1)
         holds = (place == inside) & (self.never_rises | (known[inside] == times))
         return np.where(holds, values[..., inside], 1.0 if later else 0.0)
 
     def lower_curve(self, times: Times) -> tuple[NDArray[np.float64], NDArray[np.str_]]:
-        """The lower limit at each time, and its method. Each reading is consulted at one time, fixed beforehand."""
+        """The lower limit at each time, and its method. It rests on one fixed time of each reading."""
         rows = [self._carried(low.reading.times, low.values, times, later=False) for low in self._lows]
         rows, methods = (
             np.array([np.zeros(len(times)), *rows]),
@@ -110,7 +107,7 @@ class Evidence:
         return rows.min(0).clip(0, 1), methods[rows.argmin(0)]
 
     def _over_starts(self, limit: Any, trivial: Any) -> tuple[NDArray[np.float64], NDArray[np.str_]]:
-        """The `limit` of each upper reading, with all those that have a row a start joined into their worst."""
+        """The `limit` of each upper reading; those with a row a start are joined into their worst."""
         rows, methods = [trivial], [""]
         for high in self._highs:
             if high.reading.among is None:
@@ -131,8 +128,8 @@ class Evidence:
     def earliest(self, eps: float) -> tuple[int, str]:
         """The lower end for t_mix(eps), and its method.
 
-        A reading counts up to the end of its unbroken run of lower limits above `eps`. It can then be wrong only
-        through its limit at the first of its times from t_mix on, so its times need no union bound.
+        A reading counts up to the end of its unbroken run of lower limits above `eps`. It can then be wrong
+        only through its limit at the first of its times from t_mix on, so its times need no union bound.
         """
         ends = [(0, "")]
         for low in self._lows:
@@ -141,9 +138,13 @@ class Evidence:
         return max(ends, key=lambda end: end[0])
 
     def latest(self, eps: float) -> tuple[float, str]:
-        """The upper end for t_mix(eps), and its method: likewise, from unbroken runs that reach the horizon."""
+        """The upper end for t_mix(eps), and its method: from unbroken runs that reach the horizon."""
         ends, methods = self._over_starts(lambda high: _settled_time(high, eps), math.inf)
         return (int(ends.min()) if ends.min() < math.inf else math.inf), str(methods[ends.argmin()])
+
+    def ends(self, eps: float) -> tuple[int, float]:
+        """Both ends for t_mix(eps)."""
+        return self.earliest(eps)[0], self.latest(eps)[0]
 
     def unsettled(self, eps: float, time: float) -> NDArray[np.intp]:
         """The states of the support from which a distance of `eps` by `time` is not yet certified."""

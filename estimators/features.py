@@ -33,7 +33,7 @@ def _of_sites(x: Any, reference: _Reference) -> tuple[float, ...]:
         if values:
             site_score += reference.by_site[i * values + value]
             value_score += reference.by_value[value]
-    return float(same), float(apart), float(total), float(runs), site_score, value_score
+    return float(same), float(apart), float(total), float(runs), float(site_score), float(value_score)
 
 
 def _of_cards(x: Any, reference: _Reference) -> tuple[float, ...]:
@@ -52,7 +52,7 @@ def _of_cards(x: Any, reference: _Reference) -> tuple[float, ...]:
 
 
 class Features:
-    """Maps states to vectors: general features relative to `origin`, the log weight, and declared statistics."""
+    """Maps states to vectors: general features relative to `origin`, log weight and declared statistics."""
 
     def __init__(self, chain: Chain, origin: NDArray[np.int64], layout: Layout) -> None:
         self.chain, self.layout, space = chain, layout, chain.space

@@ -5,10 +5,15 @@ from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..samplers.chain import Chain, checked_chain
 from ..samplers.program import Program
-from ..samplers.runner import DEFAULT_BUDGET, Runner
+from ..samplers.runner import DEFAULT_BUDGET, Runner, Start
+from ..samplers.simulation import collect
 from ..samplers.spaces import real_number, whole_number
+from ..samplers.storage import Stored
 from ..samplers.support import MAX_STATES, Support, list_support
 
 DECLARATIONS = {
@@ -74,6 +79,12 @@ class Inquiry(Runner):
     def spend(self, work: float) -> None:
         """Count work against the budget."""
         self.spent += work
+
+    def states(self, start: Start, times: NDArray[np.int64], count: int) -> Stored:
+        """The states `[trajectory, time]` of a fresh run, paid for from the budget."""
+        self.spend(count * float(times[-1]) * self.program.cost)
+        words = collect(self, self.program, start, times, count, lambda states: states.words[:, :, 0])
+        return Stored(self.program.layout, words)
 
     def rely_on(self, *declarations: str) -> None:
         """Record that the answer rests on these fields of the chain, as far as it declares them."""

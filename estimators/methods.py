@@ -9,20 +9,22 @@ from numpy.typing import NDArray
 from ..samplers.declarations import Statistic, as_statistic
 from ..samplers.evaluation import log_weights
 from ..samplers.meeting import enclosure
-from ..samplers.simulation import collect
 from ..samplers.starts import Distribution, Fixed, resolve_start
 from ..samplers.storage import Layout, Stored
 from . import coupling, witness
 from .cells import Cells, feature_cells, state_cells, statistic_cells
 from .equilibrium import exact_arm, late_arm
-from .histogram import Histogram, WorstHistogram
+from .histogram import Histogram
 from .inquiry import Inquiry
 from .probe import Arm, Pool, Probe, Times, running_beside
 from .results import WORST
+from .worst_start import WorstHistogram
 
 MAX_WITNESS_STARTS = 3
 MAX_LIKELY_STARTS = 24
+MAX_RACED_STATES = 2**12  # beyond this, a sufficient statistic for one start is worth more than a race
 _FEATURE_EXAMPLES = 2**15
+_EXAMPLE_WORDS = 2**24
 
 
 class Methods:
@@ -39,24 +41,22 @@ class Methods:
         self.is_random = isinstance(start, Distribution)
         if against is not None and start is None:
             raise ValueError('against= compares two starts, so give start= too ("default" is one)')
-        self.start = (
-            Fixed.at(self.chain, self.known_starts[0]) if start is None else resolve_start(self.chain, start)
-        )
+        self.start = resolve_start(self.chain, self.known_starts[0] if start is None else start)
         self.origin = self.start.states.unpack()[0] if isinstance(self.start, Fixed) else self.known_starts[0]
-        self.label = WORST if start is None else self.describe(start)
-        self.other = (
-            None if against is None else running_beside("a second start", resolve_start(self.chain, against))
-        )
+        self.label, self.other = WORST if start is None else self.describe(start), None
+        if against is not None:
+            self.label += f" against {self.describe(against)}"
+            self.other = running_beside("a second start", resolve_start(self.chain, against))
         self.is_plain = against is None and of is None
         # One start stands for all if the chain is symmetric, though not for a feature of it.
         self.by_symmetry = self.chain.same_from_every_start and self.is_plain
         self.needs_all = self.is_worst and not self.by_symmetry
+        self._symmetry = ("same_from_every_start",) if self.is_worst and self.by_symmetry else ()
 
     def describe(self, start: Any) -> str:
         """A start in the user's labels."""
-        if isinstance(start, Distribution):
-            return repr(start)
-        return self.chain.describe(resolve_start(self.chain, start).states.unpack()[0])  # pyright: ignore[reportAttributeAccessIssue]
+        placed = resolve_start(self.chain, start)
+        return self.chain.describe(placed.states.unpack()[0]) if isinstance(placed, Fixed) else repr(start)
 
     @cached_property
     def known_starts(self) -> list[NDArray[np.int64]]:
@@ -99,17 +99,16 @@ class Methods:
             return self.exact
         return late_arm(self.inquiry, cells, self.pool().likely, self.slack)
 
-    def histograms(self, times: Times | None = None) -> list[Probe]:
-        """The probes that count cells. Usually one is all that is needed. `times` tells where a feature is needed."""
+    def histograms(self, times: Times | None = None) -> list[Histogram]:
+        """The probes that count cells; usually one is enough. A feature's values are sought at `times`."""
         if self.feature is not None:
             return self._on_cells(self._feature_cells(self.feature, times))
-        probes: list[Probe] = []
-        for statistic in self.chain.statistics if self.is_plain else ():
-            probes += [self._on_statistic(statistic)] if statistic.law is not None else []
+        statistics = self.chain.statistics if self.is_plain else ()
+        probes = [self._on_statistic(statistic) for statistic in statistics if statistic.law is not None]
         if complete := [probe for probe in probes if probe.bounds_below and probe.bounds_above]:
             return complete[:1]
         cells = state_cells(self.inquiry)
-        if cells is not None and (len(cells) <= 2**12 or not any(probe.is_full for probe in probes)):  # pyright: ignore[reportAttributeAccessIssue]
+        if cells is not None and (len(cells) <= MAX_RACED_STATES or not any(p.is_full for p in probes)):
             return self._on_cells(cells) or probes
         return probes
 
@@ -128,7 +127,7 @@ class Methods:
         # A random start is a mixture of fixed ones, and so is no further from the target than they are.
         return probe.only("high") if self.is_random else probe
 
-    def _on_cells(self, cells: Cells | None) -> list[Probe]:
+    def _on_cells(self, cells: Cells | None) -> list[Histogram]:
         arm = None if cells is None or (cells.law is not None and self.other is None) else self.stand_in
         if cells is None or (cells.law is None and arm is None):
             return []
@@ -136,33 +135,24 @@ class Methods:
             probe = WorstHistogram(self.inquiry, cells, self.pool(), arm)
         else:
             probe = Histogram(self.inquiry, cells, self.start, arm)
-        probe.relies_on += ("support",) * bool(self.inquiry.support) + ("same_from_every_start",) * (
-            self.is_worst and self.by_symmetry
-        )
+        probe.relies_on += self._symmetry + (("support",) if self.inquiry.support else ())
         return [probe]
 
     def _feature_cells(self, feature: Statistic, times: Times | None) -> Cells | None:
-        inquiry = self.inquiry
+        inquiry, program = self.inquiry, self.inquiry.program
         if feature.law is not None:
             return statistic_cells(inquiry, feature)
         if inquiry.support is not None:
             return feature_cells(inquiry, feature)
         if self.exact is None:
             return None
-        times, layout, examples = (
-            np.zeros(1, np.int64) if times is None else times[:: -(-len(times) // 8)],
-            inquiry.program.layout,
-            [],
-        )
-        each = 2 * float(times[-1]) * inquiry.program.cost + self.exact.cost + 100 * layout.words
-        count = int(np.clip(inquiry.left / 20 / each, 8, _FEATURE_EXAMPLES))
+        times = np.zeros(1, np.int64) if times is None else times[:: -(-len(times) // 8)]
+        each = 2 * float(times[-1]) * program.cost + self.exact.cost + 100 * program.layout.words
+        most = min(_FEATURE_EXAMPLES, _EXAMPLE_WORDS // (len(times) * program.layout.words))
+        count, examples = max(8, min(most, int(inquiry.left / 20 / each))), []
         for start, when in (self.start, times), (self.exact.place(count), self.exact.times(times)):
-            inquiry.spend(count * float(when[-1]) * inquiry.program.cost)
-            words = collect(
-                inquiry, inquiry.program, start, when, count, lambda states: states.words[:, :, 0]
-            )
-            examples.append(words.reshape(-1, layout.words))
-        return feature_cells(inquiry, feature, Stored(layout, np.concatenate(examples)))
+            examples.append(inquiry.states(start, when, count).words.reshape(-1, program.layout.words))
+        return feature_cells(inquiry, feature, Stored(program.layout, np.concatenate(examples)))
 
     def witnesses(self) -> list[Probe]:
         """The probes that bound the distance from below on any space."""
@@ -185,10 +175,8 @@ class Methods:
             probes.append(coupling.every_start_at_once(inquiry, enclosed))
         if not self.needs_all and self.exact is not None:
             probes.append(coupling.against_arm(inquiry, self.start, self.exact))
-            probes[-1].relies_on += ("same_from_every_start",) * self.is_worst
-        elif (
-            not probes and chain.target is not None and inquiry.support is not None and self.exact is not None
-        ):
+            probes[-1].relies_on += self._symmetry
+        elif not probes and chain.target is not None and inquiry.support and self.exact:
             probes.append(coupling.against_arm(inquiry, self.pool(), self.exact))
             probes[-1].relies_on += ("support",)
         return probes

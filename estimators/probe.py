@@ -84,15 +84,28 @@ class Pool:
         self.likely, self.everyone = likely, everyone
         self.racing: NDArray[np.intp] | None = None
         self.has_raced = False
+        self.checkpoints: Times | None = None  # when to look at the racing starts, if not at every time
+        self.lead_count = 0  # the least sample for the slowest of them
 
     @property
     def states(self) -> Stored:
         """The starts of the next run."""
         return self.likely if self.racing is None or self.everyone is None else self.everyone[self.racing]
 
+    def add_likely(self, states: Stored) -> None:
+        """Count `states` among the likely starts."""
+        self.likely = Stored(
+            states.layout, np.unique(np.concatenate([self.likely.words, states.words]), axis=0)
+        )
+
+    def keep(self, unsettled: NDArray[np.intp]) -> None:
+        """Race only these from now on, if there are any."""
+        self.racing = unsettled if len(unsettled) else self.racing
+
     def race(self, probe: Probe, times: Times, count: int, work: float) -> bool:
         """Turn to every start if `probe` can run `count` trajectories from each within `work`."""
         self.racing = None if self.everyone is None else np.arange(len(self.everyone))
+        self.checkpoints, self.lead_count = times, 0
         if probe.work(times, count) > work:
             self.racing = None
         self.has_raced |= self.racing is not None

@@ -49,6 +49,18 @@ class Pursuit:
         self.centre: int | None = None
         self.reading: Reading | None = None
         self.obstacle: str | None = None
+        if probe.pool:
+            probe.pool.racing = None
+
+    def has_estimate(self, high: float) -> bool:
+        """Whether the distance itself was measured up to its crossing, which is at most `high`."""
+        return self.probe.is_full and (self.centre is not None or self.horizon + 1 >= high)
+
+    def rank(self) -> float:
+        """Smaller for a one-sided method that promises a better end."""
+        if self.probe.bounds_below:
+            return -(self.horizon if self.centre is None else self.centre)
+        return math.inf if self.centre is None else self.centre
 
     def _round(self, times: Times, count: int, level: float, account: str) -> None:
         before = self.inquiry.spent
@@ -57,7 +69,7 @@ class Pursuit:
         self.spent += self.inquiry.spent - before
 
     def search(self, work: float, farthest: float = math.inf) -> None:
-        """Look further and further out until the curve crosses, within `work` and up to the time `farthest`."""
+        """Look further and further out until the curve crosses, within `work` and up to `farthest`."""
         limit, probe, low = self.inquiry.spent + work, self.probe, self.evidence.earliest(self.eps)[0]
         farthest = min(farthest, self.max_steps)
         horizon = max(2 * self.horizon, 8, self.inquiry.chain.space.sites if not low else 3 * low // 2)
@@ -65,6 +77,8 @@ class Pursuit:
             self.centre is None and (self.reading is None or self.horizon < farthest) and not self._is_stuck()
         ):
             horizon = int(min(horizon, farthest))
+            if probe.pool:
+                probe.pool.checkpoints = None
             # The last round goes as far as what is left will take it.
             while probe.work(times := self._search_grid(horizon), self.count) > limit - self.inquiry.spent:
                 horizon = 4 * horizon // 5
@@ -87,62 +101,72 @@ class Pursuit:
 
     def refine(self, work: float) -> None:
         """Close in on the crossing with larger samples, until the tolerance is met or `work` is spent."""
-        limit, probe, pool, rounds = self.inquiry.spent + work, self.probe, self.probe.pool, 0
-        if pool and self.centre is not None:
-            times = grid(self.centre / 2, min(2 * self.centre + 2, self.max_steps), probe.resolution)
-            pool.race(probe, times, 2 * self.count, work)
-        while self.reading is not None and (times := self._window(rounds)) is not None:
+        limit, probe, pool = self.inquiry.spent + work, self.probe, self.probe.pool
+        if self.reading is None:
+            return
+        if pool is None or pool.everyone is None or self.centre is None:
+            self._narrow(limit)
+            return
+        # The likely starts are cheap, and show at which time all the others have to be certified.
+        if probe.bounds_below:
+            self._narrow(self.inquiry.spent + work / 10)
+        least, times = probe.least(self.eps), self._checkpoints()
+        if pool.race(probe, times, 2 * least, limit - self.inquiry.spent):
+            pool.lead_count, self.count = self.count, least * 2 // 3
+        self._narrow(limit)
+
+    def _narrow(self, limit: float) -> None:
+        probe, pool, is_first = self.probe, self.probe.pool, True
+        while (times := self._window(is_first)) is not None:
+            if pool:
+                pool.checkpoints = self._checkpoints()
             count = probe.affordable(times, GROWTH * self.count, limit - self.inquiry.spent)
             if count < 1.3 * self.count:
                 return
-            self.count, rounds = count, rounds + 1
+            self.count, is_first = count, False
             self._round(times, count, REFINING_LEVEL, "refining")
-            self._drop_settled_starts()
-            if self.centre is None and self.horizon < self.evidence.latest(self.eps)[0] - 1:
-                self.search(
-                    limit - self.inquiry.spent
-                )  # a slower start has turned up, or the first guess was early
+            low, high = self.evidence.ends(self.eps)
+            if pool and pool.racing is not None:
+                goal = low * (1 + self.rtol) if probe.bounds_below else self.centre or 0
+                pool.keep(self.evidence.unsettled(self.eps, goal))
+            if self.centre is None and self.horizon < high - 1:
+                self.search(limit - self.inquiry.spent)  # a slower start turned up, or the guess was early
 
-    def _drop_settled_starts(self) -> None:
-        if (pool := self.probe.pool) and pool.racing is not None:
-            low = self.evidence.earliest(self.eps)[0]
-            goal = low * (1 + self.rtol) if self.probe.bounds_below else self.centre or 0
-            unsettled = self.evidence.unsettled(self.eps, goal)
-            pool.racing = unsettled if len(unsettled) else pool.racing
+    def _checkpoints(self) -> Times:
+        """The few times at which it is worth certifying every start: the goal, and some to fall back on."""
+        (low, high), centre = self.evidence.ends(self.eps), self.centre or self.horizon
+        goals = [low * (1 + self.rtol), centre * (1 + self.rtol / 2), 1.15 * centre + 1, 1.5 * centre + 2]
+        return np.unique(np.minimum(goals, max(0, min(high - 1, self.max_steps))).astype(np.int64))
 
-    def _window(self, rounds: int) -> Times | None:
+    def _window(self, is_first: bool) -> Times | None:
         """The times of the next round; None if it could not gain enough."""
-        probe, (low, _), (high, _) = (
-            self.probe,
-            self.evidence.earliest(self.eps),
-            self.evidence.latest(self.eps),
-        )
-        pool, centre = probe.pool, min(self.horizon + 1 if self.centre is None else self.centre, high)
-        above = probe.bounds_above and (pool is None or pool.racing is not None)
-        if (
-            is_tight(low, high, self.rtol)
-            or self.obstacle
-            or low > self.max_steps
-            or not (above or probe.bounds_below)
-        ):
+        probe, (low, high) = self.probe, self.evidence.ends(self.eps)
+        above = probe.bounds_above and (probe.pool is None or probe.pool.racing is not None)
+        if is_tight(low, high, self.rtol) or self.obstacle or low > self.max_steps:
             return None
+        if self.centre is None and high == math.inf:
+            is_spent = low > self.horizon * (1 - self.rtol) or not probe.bounds_below
+            return None if is_spent else grid(low, self.horizon, probe.resolution)
+        centre = min(self.horizon + 1 if self.centre is None else self.centre, high)
         if above and probe.bounds_below:
-            first, last, gap = low, 2 * centre + 2 - (0 if pool else min(low, centre)), high - low
-            if self.centre is None and high == math.inf and low > self.horizon * (1 - self.rtol):
-                return None
-        else:
+            first, last, gap = (
+                low,
+                max(centre, low) + 2 * max(centre - low, self.rtol * centre) + 2,
+                high - low,
+            )
+        elif above or probe.bounds_below:
             gap = high - centre if above else centre - low
             # A first guess is too rough to stop on, unless it is far behind what is known.
-            if gap <= (centre * self.rtol / 2 if rounds else -centre / 5) or (
-                self.centre is None and above and not rounds
-            ):
+            if gap <= (-centre / 5 if is_first else centre * self.rtol / 2):
                 return None
-            reach = max(min(gap, centre), centre / 5 if not rounds else 0)
+            reach = max(min(gap, centre), is_first * centre / 5) + 2
             first, last = (
-                (max(low, centre - reach / 2 - 1), centre + reach + 1)
+                (max(low, centre - reach / 2), centre + reach)
                 if above
-                else (low, max(low, centre) + reach / 2 + 1)
+                else (low, max(low, centre) + reach / 2)
             )
+        else:
+            return None
         if gap <= 1 and self.spent > LAST_STEP_SHARE * self.inquiry.budget:
             return None
         return grid(first, max(0, min(last, high - 1, self.max_steps)), probe.resolution)

@@ -12,8 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..samplers.runner import Batch, Start
-from ..samplers.simulation import collect
-from ..samplers.storage import Stored
 from .features import Features
 from .inquiry import Inquiry
 from .intervals import binomial_high, binomial_low
@@ -76,7 +74,7 @@ def _half(distance: NDArray[np.float64], times: Times) -> NDArray[np.float64]:
 
 
 class Witness(Probe):
-    """A lower bound from the difference between the chain from `start` and `arm`, which `implies` one on d."""
+    """The difference between the chain from `start` and `arm`, which `implies` a lower bound on d."""
 
     bounds_below = True
     resolution = 8
@@ -111,19 +109,15 @@ class Witness(Probe):
         return each * (count + max(8, count // 2))
 
     def _rules(self, times: Times, count: int) -> list[Rule]:
-        inquiry, samples = self.inquiry, []
-        for start, when in (self.start, times), (self.arm.place(count), self.arm.times(times)):
-            inquiry.spend(count * self._steps_work(when))
-            words = collect(
-                inquiry, inquiry.program, start, when, count, lambda states: states.words[:, :, 0]
-            )
-            samples.append(Stored(inquiry.program.layout, words))
+        runs = (self.start, times), (self.arm.place(count), self.arm.times(times))
+        samples = [self.inquiry.states(start, when, count) for start, when in runs]
+        self.inquiry.spend(count * sum(len(when) for _, when in runs) * self.features.cost)
         self.features.learn(*(sample[: count // 3] for sample in samples))
         ours, theirs = (self.features(sample[count // 3 :]) for sample in samples)
         return [learn_rule(ours[:, t], theirs[:, t % theirs.shape[1]]) for t in range(len(times))]
 
     def _hits(self, start: Start, times: Times, count: int, rules: list[Rule]) -> NDArray[np.int64]:
-        """How many trajectories satisfy each rule at its time; all rules share the time if there is just one."""
+        """How many trajectories satisfy each rule at its time, which all share if there is just one."""
         features = self.features
 
         def add(hits: NDArray[np.int64], batch: Batch) -> None:

@@ -80,7 +80,7 @@ def enclosure(chain: Chain) -> Enclosure | None:
     if (bounding := chain.bounding) is None:
         return None
 
-    def is_determined(sets: Stored) -> NDArray[np.bool_]:
+    def is_determined(sets: Stored) -> Any:
         return (bounding.decode(sets[..., 0, :].unpack()) >= 0).all(-1)
 
     sets = bounding.chain

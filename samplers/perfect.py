@@ -110,8 +110,8 @@ def exact_samples(
         sampler = PerfectSampler(runner, *source, budget / 8)
         if sampler.length is None:
             raise ValueError(
-                f"the {source[1].method} of {chain} did not meet in {sampler.longest:,} steps, so there are no "
-                "exact samples within the budget; the chain may mix very slowly"
+                f"the {source[1].method} of {chain} did not meet in {sampler.longest:,} steps, so there are "
+                "no exact samples within the budget; the chain may mix very slowly"
             )
         if count * sampler.cost > budget:
             raise ValueError(
