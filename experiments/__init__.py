@@ -4,11 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .cipher import decipher as decipher
     from .graph_files import load_graph as load_graph
     from .graph_files import read_graph as read_graph
     from .plots import panels as panels
     from .plots import plot as plot
     from .plots import save_figure as save_figure
+    from .redistricting import ensemble as ensemble
     from .saving import load as load
     from .saving import save as save
     from .saving import write_csv as write_csv
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 # Each name is imported from its module at its first use, so that the command line starts quickly.
 # No module may have the name of an export: importing the module would replace it.
 _HOMES = {
+    "decipher": "cipher",
+    "ensemble": "redistricting",
     "load_graph": "graph_files",
     "read_graph": "graph_files",
     "panels": "plots",

@@ -36,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except SystemExit as stop:
-        return int(stop.code or 0)
+        if not isinstance(stop.code, int | None):
+            raise
+        return stop.code or 0
     except KeyboardInterrupt:
         print("mixtime: interrupted", file=sys.stderr)
         return INTERRUPTED

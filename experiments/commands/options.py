@@ -169,25 +169,34 @@ def read_start(chain: Chain, word: str | None) -> Any:
     """The `start` that `--start` means: a label as written, a state, "default", or None for the worst."""
     if word is None:
         return None
-    if chain.space.sites == 1 and chain.value_labels is not None:
-        for label in word, values.literal(word):
-            if isinstance(label, str | int | float | tuple) and _is_label(chain, label):
+    has_labels = chain.space.sites == 1 and chain.value_labels is not None
+    for label in (word, values.literal(word)) if has_labels else ():
+        with contextlib.suppress(TypeError):  # a tuple that holds a list cannot be looked up
+            if chain.is_label(label):
                 return label
     if word in ("default", "worst"):
         return "default" if word == "default" else None
-    state = values.literal(word)
-    if isinstance(state, str) and chain.space.sites > 1:
-        state = [values.literal(part) for part in word.strip("[]()").replace(",", " ").split()]
-    if chain.space.sites > 1 and word.isdecimal() and len(word) == chain.space.sites:
-        state = list(map(int, word))
-    return chain.state(state)
+    return chain.state(word if has_labels else _spelled_state(chain, word.strip()))
 
 
-def _is_label(chain: Chain, value: Any) -> bool:
-    try:
-        return chain.is_label(value)
-    except TypeError:  # a tuple that holds a list
-        return False
+def _spelled_state(chain: Chain, word: str) -> list[int]:
+    """A state as results print it: [0, 1, 1], all 1, or a set of sites such as {Medici, Pazzi}; or as 011."""
+    sites, labels = chain.space.sites, chain.site_labels
+    if word.startswith("{") and labels is not None and chain.space.values == 2:
+        members, names = values.literal(word), list(map(str, labels))
+        parts = map(str, members) if isinstance(members, set) else word.strip("{}").split(",")
+        chosen = {part.strip() for part in parts} - {""}
+        for stranger in sorted(chosen - set(names))[:1]:
+            raise ValueError(f"the start names {stranger!r}, which is not a site ({', '.join(names[:3])}, …)")
+        return [int(name in chosen) for name in names]
+    parts = word.strip("[]()").replace(",", " ").split()
+    if len(parts) == 2 and parts[0] == "all":
+        parts = parts[1:] * sites
+    elif len(parts) == 1 and len(parts[0]) == sites:
+        parts = list(parts[0])
+    if not parts or not all(part.isdecimal() and len(part) < 19 for part in parts):
+        raise ValueError(f"the start must be default, or numbers such as 0,1,1 or 'all 0'; not {word!r:.60}")
+    return list(map(int, parts))
 
 
 @contextlib.contextmanager

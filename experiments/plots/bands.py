@@ -56,7 +56,7 @@ class Bands:
         if len(x) == 1:
             ax.vlines(x, floor, ceiling, color=colour, alpha=2 * opacity, linewidth=6)
         if measured := int(np.isfinite(estimate).sum()):
-            marker = "o" if measured <= _MAX_MARKED_TIMES else None
+            marker = "o" if measured <= _MAX_MARKED_TIMES / len(self.curves) ** 2 or measured < 3 else None
             ax.plot(x, estimate, color=colour, marker=marker, markersize=3, linewidth=1.5, label=label)
         elif not self.alone:
             ax.fill_between([], [], color=colour, alpha=0.5, linewidth=0, label=label)
@@ -80,7 +80,11 @@ class Bands:
     def _edge_style(self, method: str, colour: Any) -> dict[str, Any]:
         index = self.methods.index(method)
         colour = COLOURS[1 + index % (len(COLOURS) - 1)] if self.alone and len(self.methods) > 1 else colour
-        return {"linewidth": 1.1, "dashes": _DASHES[index % len(_DASHES)], "color": colour}
+        return {
+            "linewidth": 1.1 if self.alone else 0.7,
+            "dashes": _DASHES[index % len(_DASHES)],
+            "color": colour,
+        }
 
     def _draw_arrows(self, x: Any, end: Any, marker: int, colour: Any) -> None:
         """Point from a lone edge to the side on which the truth lies."""
@@ -94,10 +98,10 @@ class Bands:
         if all(self.sides.values()):
             label = f"{levels} band" + (f": {self.methods[0]}" if self.one_method else "")
             ax.fill_between([], [], color=colour, alpha=BAND_OPACITY, linewidth=0, label=legend_label(label))
-        for side, word in () if self.one_method else (("high", "upper"), ("low", "lower")):
-            for method in self.sides[side]:
-                label = legend_label(f"{word} bound: {method}")
-                ax.plot([], [], label=label, **self._edge_style(method, colour))
+        for method in () if self.one_method else self.methods:
+            is_upper, is_lower = method in self.sides["high"], method in self.sides["low"]
+            role = "either bound" if is_upper and is_lower else "upper bound" if is_upper else "lower bound"
+            ax.plot([], [], label=legend_label(f"{role}: {method}"), **self._edge_style(method, colour))
         for side, word, marker in ("high", "upper", "^"), ("low", "lower", "v"):
             if not all(_methods(getattr(curve, f"{side}_method")) for curve in self.curves):
                 ax.plot([], [], marker, color=colour, markersize=5, label=f"no {word} bound")

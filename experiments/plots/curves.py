@@ -2,23 +2,21 @@
 
 import inspect
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...estimators.results import WORST, Curve, MixingTime, Result
+from ...estimators.lagged import LaggedCoupling
+from ...estimators.results import Curve, MixingTime
 from .bands import Bands, band_count
 from .legends import add_legend, legend_label
+from .naming import move_title_to_legend, names, set_title
 from .style import BLACK, GREY, colours, label_axes, numeral, plain, set_scale
 
 Member = Curve | MixingTime
 Rescale = bool | Callable[..., float]
-
-_TITLE_WIDTH = 70
-_OWN_TITLE = "mixtime title"
 
 
 def plot_curves(
@@ -41,7 +39,7 @@ def plot_curves(
     units = [_unit(member, rescale) for member in members]
     bands = Bands(ax, curves[:1] if alone else curves, alone)
     if earlier:
-        _move_title_to_legend(ax)
+        move_title_to_legend(ax)
     texts = ["estimate"] if alone else map(legend_label, labels or names(members))
     palette = colours(len(bands.curves), earlier)
     for curve, unit, colour, text in zip(bands.curves, units, palette, texts, strict=False):
@@ -57,10 +55,20 @@ def plot_curves(
             _mark_mixing_time(ax, member, unit, colour, described=alone)
     _set_axes(ax, bands, xscale, yscale, whole=not rescale, fresh=not earlier)
     quantities = list(dict.fromkeys(curve.quantity for curve in curves))
-    across = {False: "steps", True: "steps / mixing time"}.get(rescale, "rescaled time")  # pyright: ignore
+    across = "rescaled time" if callable(rescale) else "steps / mixing time" if rescale else "steps"
     label_axes(ax, across, plain(quantities[0] if len(quantities) == 1 else "distance", 44))
     if not earlier:
         set_title(ax, curves, own=alone)
+    add_legend(ax)
+
+
+def plot_lagged(ax: Axes, result: LaggedCoupling, *, yscale: str = "linear") -> None:
+    """Draw the lagged-coupling estimate of the TV distance. It has no band, because it certifies nothing."""
+    label = f"coupling at lag {result.lag:,}: an estimated upper bound, not certified"
+    ax.plot(result.times, result.tv, color=GREY, linestyle="-.", linewidth=1.2, label=legend_label(label))
+    set_scale(ax, "y", yscale)
+    label_axes(ax, "steps", "TV distance")
+    set_title(ax, [result])
     add_legend(ax)
 
 
@@ -71,52 +79,7 @@ def _share_a_curve(members: Sequence[Member]) -> bool:
     return len(members) == 1 or (len(levels) == len(members) and len({run[:-1] for run in runs}) == 1)
 
 
-def origin(result: Result) -> str:
-    """Where the trajectories of `result` began."""
-    return "worst start" if result.start == WORST else f"from {result.start}" if result.start else ""
-
-
-def names(results: Sequence[Result]) -> list[str]:
-    """For each of `results`, what sets it apart from the others."""
-    models = {result.chain.partition("(")[0] for result in results}
-    keys = dict.fromkeys(key for result in results for key in result.parameters)
-    columns = [[result.chain for result in results]]
-    if len(models) == 1 and len(results) > 1:
-        columns = [[f"{key} = {result.parameters.get(key)}" for result in results] for key in keys]
-    columns += [[result.quantity for result in results], list(map(origin, results))]
-    telling = [column for column in columns if len(set(column)) > 1]
-    if len(telling) > 1 and len(set(telling[0])) == len(results):
-        telling = telling[:1]
-    rows = [", ".join(row) for row in zip(*telling, strict=True)] or [
-        f"{result.chain}, {origin(result)}" for result in results
-    ]
-    return [row if rows.count(row) == 1 else f"{row} ({i + 1})" for i, row in enumerate(rows)]
-
-
-def set_title(ax: Axes, results: Sequence[Result], own: bool = False) -> None:
-    """Put above the plot what all of `results` share: the chain, or at least the model, and the start."""
-    chains, origins = {result.chain for result in results}, set(map(origin, results))
-    chains = chains if len(chains) == 1 else {chain.partition("(")[0] for chain in chains}
-    shared = [
-        re.sub(r"graph=(?=[\w ]*[Gg]raph )", "", texts.pop())
-        for texts in (chains, origins)
-        if len(texts) == 1
-    ]
-    if not ax.get_title():
-        ax.set_title(plain(", ".join(filter(None, shared)), _TITLE_WIDTH), fontsize="medium")
-        ax.title.set_gid(_OWN_TITLE if own else "")
-
-
-def _move_title_to_legend(ax: Axes) -> None:
-    """A curve is being added to one that had the plot to itself, so the title no longer covers all."""
-    if ax.title.get_gid() == _OWN_TITLE:
-        estimates = [line for line in ax.lines if line.get_label() == "estimate"]
-        for line in estimates or ax.plot([], [], color=colours(1)[0]):
-            line.set_label(legend_label(ax.get_title().replace(r"\$", "$")))
-        ax.title.set(text="", gid="")
-
-
-def call_with(function: Callable[..., Any], parameters: Mapping[str, Any]) -> float:
+def _call_with(function: Callable[..., Any], parameters: Mapping[str, Any]) -> float:
     """`function` of those of `parameters` that it names."""
     wanted = inspect.signature(function).parameters
     for name, parameter in wanted.items():
@@ -129,7 +92,7 @@ def call_with(function: Callable[..., Any], parameters: Mapping[str, Any]) -> fl
 
 def _unit(member: Member, rescale: Rescale) -> float:
     if callable(rescale):
-        unit = call_with(rescale, member.parameters)
+        unit = _call_with(rescale, member.parameters)
     elif not rescale:
         return 1.0
     elif isinstance(member, MixingTime):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import os
+import sys
 import textwrap
 from pathlib import Path
 from typing import Any, Literal
@@ -41,13 +42,16 @@ class PlotFigure(Figure):
 
 
 def panels(columns: int = 1, rows: int = 1, size: tuple[float, float] | None = None) -> list[Axes]:
-    """The Axes of a new figure, row by row. pyplot does not hold it, so it is freed like any object."""
+    """The Axes of a new figure, row by row. It belongs to pyplot only if the caller has imported that."""
     size = size or (SIZE if columns == rows == 1 else (4.8 * columns, 3.7 * rows))
-    figure = PlotFigure(figsize=size, dpi=DPI, layout="constrained")
+    settings: dict[str, Any] = {"figsize": size, "layout": "constrained"}
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    figure = pyplot.figure(FigureClass=PlotFigure, **settings) if pyplot else PlotFigure(dpi=DPI, **settings)
     axes = [figure.add_subplot(rows, columns, place + 1) for place in range(rows * columns)]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
-        ax._repr_png_ = figure._repr_png_  # pyright: ignore[reportAttributeAccessIssue]
+        if not pyplot:  # which shows its figures itself
+            ax._repr_png_ = figure._repr_png_  # pyright: ignore[reportAttributeAccessIssue]
     return axes
 
 
@@ -81,7 +85,7 @@ def save_figure(picture: Axes | Figure, path: str | os.PathLike[str], **settings
     figure: Any = picture.get_figure()
     # Journals refuse the Type 3 fonts that a PDF gets by default.
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "mixtime"}):
-        figure.savefig(path, metadata=undated, **settings)
+        figure.savefig(path, **{"metadata": undated, "dpi": DPI} | settings)
     return path
 
 

@@ -95,14 +95,14 @@ def _roles(frame: Any, x: str | None, y: str | None) -> tuple[str, list[str]]:
 
 
 def _series(frame: Any, others: list[str], label: Any) -> dict[str, Any]:
-    """The rows that have a result, split by the parameters `others`, under their names for the legend."""
-    frame = frame[~np.isnan(ends(frame)).all(axis=0)]
+    """The rows, split by the parameters `others`, under their names for the legend."""
     lead = [] if label is None else [str(label)]
     names = [
         ", ".join([*lead, *(f"{name} = {text_of(frame.at[row, name])}" for name in others)])
         for row in frame.index
     ]
-    return dict(iter(frame.groupby(np.array(names), sort=False)))
+    parts = frame.groupby(np.array(names), sort=False)
+    return {name: part for name, part in parts if not np.isnan(ends(part)).all()}
 
 
 def _is_geometric(column: Any) -> bool:

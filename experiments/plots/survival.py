@@ -1,0 +1,56 @@
+"""Hitting times: the chance of not having arrived, with the mean marked."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from ...estimators.hitting import HittingTime
+from ...estimators.results import rounded
+from .curves import plot_curves
+from .legends import add_legend
+from .style import BLACK, GREY
+
+_INVISIBLE = 0.003  # a probability that a linear scale cannot tell from zero
+
+
+def plot_survival(
+    ax: Axes,
+    results: Sequence[HittingTime],
+    labels: Sequence[Any] | None = None,
+    *,
+    label: Any = None,
+    xscale: str = "linear",
+    yscale: str = "linear",
+) -> None:
+    """Draw each survival curve. One that has the plot to itself also shows the interval of its mean."""
+    is_alone = len(results) == 1 and not ax.has_data()
+    plot_curves(
+        ax, [result.survival for result in results], labels, label=label, xscale=xscale, yscale=yscale
+    )
+    ax.set_ylabel("probability of not having arrived")
+    if is_alone:
+        _mark_mean(ax, results[0])
+        if xscale == yscale == "linear":
+            _crop(ax, results[0])
+        add_legend(ax)
+
+
+def _mark_mean(ax: Axes, mean: HittingTime) -> None:
+    low, high = (rounded(end, mean.low, mean.high) for end in (mean.low, mean.high))
+    line: dict[str, Any] = {"color": BLACK, "linewidth": 0.7, "linestyle": ":"}
+    if mean.high == math.inf:
+        ax.axvline(mean.low, marker=">", clip_on=False, label=f"mean at least {low}", **line)
+        return
+    ax.axvspan(mean.low, mean.high, color=GREY, alpha=0.25, linewidth=0)
+    ax.axvline(mean.low, label=f"mean {low} to {high}", **line)
+    ax.axvline(mean.high, **line)
+
+
+def _crop(ax: Axes, mean: HittingTime) -> None:
+    """Leave out the flat tail, but never the mean."""
+    flat = mean.survival.times[mean.survival.high < _INVISIBLE]
+    if len(flat) > 1:
+        end = max(flat.min(), mean.low, mean.high if mean.high < math.inf else 0)
+        ax.set_xlim(-0.02 * end, 1.02 * end)
