@@ -71,7 +71,9 @@ def run(args: argparse.Namespace) -> None:
 
     if args.chain != args.factory_name:
         raise ValueError(f"cannot take {args.chain!r} for the chain: put CHAIN right after the command")
-    grid: dict[str, Any] = chain_options(args, several=True) | args.exact_values
+    grid: dict[str, Any] = (
+        dict.fromkeys(args.file_order) | chain_options(args, several=True) | args.exact_values
+    )
     if args.fit is not None and args.fit not in grid:
         raise ValueError(f"--fit takes one of the chain's options that are given: {', '.join(grid)}")
     if "graph" in grid:

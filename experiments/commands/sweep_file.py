@@ -12,9 +12,10 @@ from .parser import Parser
 def take_in_file(parser: Parser) -> None:
     """If the first word is a TOML file, put its content in its place. Options that follow it win.
 
-    Paths in the file start from its folder. `args.exact_values` gets the grid's values that no word spells.
+    Paths in the file start from its folder. `args.exact_values` gets the grid's values that no word spells,
+    and `args.file_order` the names of its parameters.
     """
-    parser.set_defaults(exact_values={})
+    parser.set_defaults(exact_values={}, file_order=[])
     if not parser.words or not parser.words[0].lower().endswith(".toml"):
         return
     path, later = Path(parser.words[0]), parser.words[1:]
@@ -48,7 +49,7 @@ def take_in_file(parser: Parser) -> None:
             raise ValueError(f"{path}: {name} is an option of {chain}, and belongs under [grid]")
         words += _setting(path, name, value)
     parser.words = words + later
-    parser.set_defaults(exact_values=exact)
+    parser.set_defaults(exact_values=exact, file_order=list(grid))
 
 
 def _flag(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...samplers.chain import summaries
+from ...samplers.arguments import summaries
 from ...samplers.graphs import _is_instance
 from .identity import Unidentifiable, content_hash
 

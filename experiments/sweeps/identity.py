@@ -5,18 +5,20 @@ classes and their instances, whose pickles change with caches, hash seeds and th
 """
 
 import copyreg
+import dataclasses
 import hashlib
 import importlib
 import io
 import sys
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import _lru_cache_wrapper, cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from ...samplers.chain import Chain
 from ...samplers.compiler.source import _is_library
 from ...samplers.graphs import _is_instance
 from .inputs import is_installed, modules_imported, values_read
@@ -33,6 +35,7 @@ _PLUMBING = {
     "tqdm": ("tqdm",),
     "os": ("_Environ",),
 }
+_WRITTEN_IN_C = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _ALWAYS_USED = {"mixtime.samplers", "mixtime.estimators", "numba", "numpy", "scipy"}
 _BOOKKEEPING = frozenset(
     {
@@ -145,8 +148,9 @@ class _Hasher:
                 return "module", value.__name__
             return "module", {name: v for name, v in sorted(vars(value).items()) if not name.startswith("__")}
         if isinstance(value, type):
-            if self._library(value.__module__) and _is_importable(value):
-                return "class", value.__module__, value.__qualname__
+            module = str(value.__module__)
+            if (self._library(module) and _is_importable(value)) or value.__flags__ & _WRITTEN_IN_C:
+                return "class", module, value.__qualname__
             members = {name: v for name, v in sorted(vars(value).items()) if name not in _BOOKKEEPING}
             return "class", value.__name__, value.__bases__, members
         if _is_plumbing(value):
@@ -177,6 +181,8 @@ class _Hasher:
 
     def _object_parts(self, value: Any) -> tuple[Any, ...]:
         kind = type(value)
+        if isinstance(value, Chain):
+            return kind, {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
         if _is_instance(value, "networkx", "Graph"):
             edges = {
                 node: {other: dict(data) for other, data in row.items()} for node, row in value.adjacency()
@@ -189,7 +195,10 @@ class _Hasher:
         reducer = copyreg.dispatch_table.get(kind)  # pyright: ignore[reportAttributeAccessIssue]
         recipe = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(recipe, str):  # the name of a global
-            return self._library(getattr(value, "__module__", None)), kind, recipe
+            module = getattr(value, "__module__", None) or kind.__module__
+            if not self._library(module):
+                raise Unidentifiable(f"{module}.{recipe} shows only its name")
+            return module, recipe
         parts: list[Any] = [*recipe, None, None, None]
         maker, arguments, state, members, items = parts[:5]
         if isinstance(state, dict):
@@ -205,7 +214,7 @@ def _is_importable(value: Any) -> bool:
     found: Any = sys.modules.get(value.__module__)
     for name in value.__qualname__.split("."):
         found = getattr(found, name, None)
-    return found is value or value.__module__ == "builtins"
+    return found is value
 
 
 def _is_plumbing(value: Any) -> bool:
@@ -227,7 +236,7 @@ def _wrapped_parts(value: Any) -> tuple[Any, ...]:
             return (value.func,)
         case MappingProxyType():
             return (dict[Any, Any](value),)
-    is_memo = type(value) is type(_release)
+    is_memo = isinstance(value, _lru_cache_wrapper)
     if (is_memo or library_of(type(value).__module__) == "numba") and hasattr(value, "__wrapped__"):
         return type(value), value.__wrapped__
     return ()

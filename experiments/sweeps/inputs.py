@@ -21,9 +21,8 @@ from ...samplers.compiler.source import _code_tree, _references
 # The instructions after the load of a name that only add to it: log.append(…), log[k] = …, log[k] += ….
 _WRITE = re.compile(
     r"LOAD_(ATTR|METHOD):(append|extend|add|update) "
-    r"|LOAD_\S+ STORE_SUBSCR"
-    r"|LOAD_\S+ COPY:2 COPY:2 "
-    r"|LOAD_\S+ BINARY_OP:\+= STORE_(GLOBAL|DEREF)"
+    r"|LOAD_(CONST|SMALL_INT|FAST|FAST_BORROW|GLOBAL|DEREF):\S* "
+    r"(STORE_SUBSCR|COPY:2 COPY:2 |BINARY_OP:\+= STORE_(GLOBAL|DEREF))"
 )
 
 _LOGS = (list, set, dict, Counter, defaultdict, deque, int, float)

@@ -44,7 +44,7 @@ class Recipe:
         return code_hash(self.measure)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Task:
     """A point, with the `files` of each key that is stored for it."""
 
@@ -52,9 +52,12 @@ class Task:
     arguments: dict[str, Any]
     rng: int
     stored: dict[str, dict[str, str]]
+    bytes_sent: int = 0
 
     def __reduce__(self) -> Any:
-        return _Parcel, (cloudpickle.dumps(vars(self)), uuid.uuid4().hex)
+        fields = cloudpickle.dumps(vars(self))
+        self.bytes_sent = len(fields)
+        return _Parcel, (fields, uuid.uuid4().hex)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import TYPE_CHECKING, Any
 
 from ...estimators import mixing_time
+from ...samplers.memory import physical_memory
 from ...samplers.runner import QUIET_SECONDS, Runner, available_threads
 from ..saving import FilePath, from_json
 from .grids import Grid, Point
@@ -169,6 +170,7 @@ def _perform_on(
 ) -> None:
     running: dict[Future[Outcome], int] = {}
     done: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+    window = POINTS_IN_FLIGHT
 
     def collect() -> None:
         future = done.get()
@@ -187,7 +189,9 @@ def _perform_on(
                 continue
             running[future] = index
             future.add_done_callback(done.put)
-            while not done.empty() or len(running) >= POINTS_IN_FLIGHT:
+            # Dask keeps a copy of every waiting point, and each may hold a large graph.
+            window = min(window, max(2, physical_memory() // (8 * task.bytes_sent + 1)))
+            while not done.empty() or len(running) >= window:
                 collect()
         while running:
             collect()

@@ -18,18 +18,18 @@ FAILED = "error"
 _ALWAYS = {"low": math.nan, "estimate": math.nan, "high": math.nan, "start": "", "method": "", "status": "ok"}
 _LAST = {"error": "", "rng": 0}
 _IN_THE_FILE_ONLY = ("chain", "seed", "version", "low_method", "high_method")
-_SCALARS = (type(None), int, float, str)
+_CELLS = (type(None), int, float, str, tuple)
 
 
 def storable(value: Any) -> Any:
-    """What a measure returned, as results, dicts, lists and scalars."""
+    """What a measure returned, as results, dicts, lists, tuples and scalars."""
     if _is_instance(value, "pandas", "DataFrame"):
         table = value.reset_index(drop=not any(value.index.names))
         return {str(name): storable(column.tolist()) for name, column in table.items()}
     if isinstance(value, Result):
         return value
     if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
+        return storable(value.tolist())
     if hasattr(value, "_asdict"):
         value = value._asdict()
     elif isinstance(value, SimpleNamespace):
@@ -38,7 +38,9 @@ def storable(value: Any) -> Any:
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping) or _is_instance(value, "pandas", "Series"):
         return {str(name): storable(member) for name, member in value.items()}
-    return list(map(storable, value)) if isinstance(value, list | tuple | range) else value
+    if isinstance(value, tuple):
+        return tuple(map(storable, value))
+    return list(map(storable, value)) if isinstance(value, list | range) else value
 
 
 def rows_of(value: Any) -> list[Row]:
@@ -49,7 +51,7 @@ def rows_of(value: Any) -> list[Row]:
         return _dict_rows(value)
     if isinstance(value, int | float):
         return [{"estimate": value}]
-    if isinstance(value, list) and all(isinstance(member, Result | dict) for member in value):
+    if isinstance(value, list | tuple) and all(isinstance(member, Result | dict) for member in value):
         return [row for member in value for row in rows_of(member)]
     raise TypeError(
         f"a measure must return a result, a list of results, a number, a dict or a table, not {value!r:.60}"
@@ -65,6 +67,7 @@ def _result_rows(result: Any) -> list[Row]:
     cells |= {
         name: " ".join(getattr(result, name, ())) for name in ("problems", "notes") if hasattr(result, name)
     }
+    cells |= {"status": "problems"} if cells.get("ok") is False else {}
     if not hasattr(result, "columns"):
         return [cells]
     rows = _dict_rows(storable(result.columns()))
@@ -82,7 +85,7 @@ def _dict_rows(named: dict[str, Any]) -> list[Row]:
             columns |= {f"{name}_{inner}": [row[inner] for row in rows] for inner in (rows or [{}])[0]}
             continue
         columns[name] = value if isinstance(value, list) else [value]
-        if not all(isinstance(cell, _SCALARS) for cell in columns[name]):
+        if not all(isinstance(cell, _CELLS) for cell in columns[name]):
             raise TypeError(
                 f"the measure's {name!r} must be a number, a text or a list of them: {value!r:.60}"
             )
