@@ -54,7 +54,7 @@ class Chain:
 
     support: Any = None  # its states in rows, or allowed(x, i, params): may x[: i + 1] begin one of them?
     worst_starts: Sequence[Any] = ()  # states that are likely to be slowest
-    same_from_every_start: bool = False
+    same_from_every_start: bool = False  # a symmetry of the chain takes any state to any other
     reversible: bool = False
     statistics: Sequence[Statistic] = ()
     sampler: Function | Chain | None = None  # sampler(x, params, rng), or a chain to couple from the past
@@ -210,7 +210,7 @@ class Chain:
     def in_space(self, value: Any, role: str) -> State:
         """`value` as a state of the space. An array is as `simulate` returns it; all else is in labels."""
         if self.space.sites == 1 and self.value_labels is not None and not isinstance(value, np.ndarray):
-            label = value[0] if isinstance(value, list) and len(value) == 1 else value
+            label: Any = value[0] if isinstance(value, list) and len(value) == 1 else value
             if self.is_label(label):
                 value = self._value_of_label[label]
             elif not (isinstance(label, int | np.integer) and self._takes_numbers):

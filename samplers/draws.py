@@ -10,10 +10,9 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 from numpy import uint64
 
-from .compiler.bits import high_product, high_product_32
+from .compiler.bits import high_product, high_product_32, overload
 from .compiler.jit import INLINE
 from .compiler.rng import compiled, is_given, is_integer, is_sticky, method, require, words
 

@@ -47,7 +47,7 @@ class Evaluator:
 
     def __call__(self, states: Stored) -> NDArray[Any]:
         words = states.to(self.layout).words
-        flat = Stored(self.layout, np.require(words, requirements="CW").reshape(-1, words.shape[-1]))
+        flat = Stored(self.layout, np.require(words, requirements=["C", "W"]).reshape(-1, words.shape[-1]))
         values = self._on_plain(flat) if self._tier == PLAIN else self._on_views(flat)
         return values.reshape(*states.shape, *values.shape[1:])
 

@@ -81,4 +81,4 @@ class Index:
 
 
 def _rows(words: NDArray[uint64]) -> NDArray[uint64]:
-    return np.require(words, requirements="CW").reshape(-1, words.shape[-1])
+    return np.require(words, requirements=["C", "W"]).reshape(-1, words.shape[-1])

@@ -97,7 +97,7 @@ class Program:
     def _call(
         self, kernel: Function, states: Stored, streams: Streams, gaps: NDArray[np.int64], position: Any
     ) -> tuple[Stored, Streams]:
-        starts, streams = np.require(states.words, requirements="CW"), streams.copy()
+        starts, streams = np.require(states.words, requirements=["C", "W"]), streams.copy()
         out = np.empty((len(gaps), *starts.shape), np.uint64)
         limits = self._limits.copy() if kernel is not self._kernel or self._is_plain else self._limits
         kernel(starts, streams, gaps, out, limits, self._arguments, self._new_works(), position)

@@ -107,7 +107,7 @@ class Runner:
         return run_on_executor(job, spans, self.threads or 1, self.executor, report)
 
     def _job(self, program: Program, starts: Any, steps: int, *tally: Any) -> Job:
-        key = self._seeds.spawn(1)[0].generate_state(3, np.uint64)
+        key: Any = self._seeds.spawn(1)[0].generate_state(3, np.uint64)
         return Job(program, starts if isinstance(starts, tuple) else (starts,), int(steps), key, *tally)
 
     def _reporter(self, steps: int) -> Callable[[int], None]:

@@ -37,7 +37,7 @@ class Distribution:
         if isinstance(source, str) or callable(source):
             return
         if isinstance(source, Mapping) or hasattr(source, "to_dict"):
-            source, chances = (list(column) for column in zip(*source.items(), strict=True))
+            source, chances = list(source.keys()), [chance for _, chance in source.items()]
         elif chances is None:
             source, chances = None, source
         if source is not None and len(source) != len(chances):

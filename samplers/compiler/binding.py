@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 from numba.np.arrayobj import populate_array
 
 from ..storage import Layout
-from .bits import I64, intrinsic
+from .bits import I64, intrinsic, members_of
 from .lookups import CAPACITIES, capacity_for
 from .rng import FAULT, STREAM_FRAME
 from .source import rebuilt
@@ -102,7 +102,7 @@ def data_outline(value: Any) -> Hashable:
 def has_lookups(kind: Any) -> bool:
     """Whether a type from `data_type` holds a table that is read through `lookups`."""
     if isinstance(kind, types.BaseTuple):
-        return any(map(has_lookups, kind))  # pyright: ignore[reportArgumentType]
+        return any(map(has_lookups, members_of(kind)))
     return isinstance(kind, View) and kind.form.capacity is not None
 
 
@@ -144,8 +144,11 @@ def _view_at(context: Any, builder: Any, kind: View, data: Any, shape: list[Any]
 
 def _borrow(context: Any, builder: Any, value: Any, given: Any, wanted: Any, frame: Any) -> Any:
     if isinstance(wanted, types.BaseTuple):
-        members = zip(cgutils.unpack_tuple(builder, value, len(given)), given, wanted, strict=True)  # pyright: ignore[reportArgumentType]
-        return context.make_tuple(builder, wanted, [_borrow(context, builder, *m, frame) for m in members])
+        members = zip(
+            cgutils.unpack_tuple(builder, value, len(given)), given, members_of(wanted), strict=True
+        )
+        borrowed = [_borrow(context, builder, member, old, new, frame) for member, old, new in members]
+        return context.make_tuple(builder, wanted, borrowed)
     if not isinstance(given, types.Array):
         return value
     array = context.make_array(given)(context, builder, value)

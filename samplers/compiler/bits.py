@@ -4,21 +4,32 @@ from functools import cache
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic as _numba_intrinsic
+from numba.core.typing import templates
 
 I64 = ir.IntType(64)
 LOW_HALF = I64(0xFFFFFFFF)
 
-# Typed as Any: Numba supplies an intrinsic's first argument, which a type checker cannot know.
-intrinsic: Any = _numba_intrinsic
+# Typed as Any: Numba supplies an intrinsic's first argument, and its stubs lack options of the others.
+intrinsic: Any = extending.intrinsic
+overload: Any = extending.overload
+overload_method: Any = extending.overload_method
+infer_global: Any = templates.infer_global
+_TUPLE: Any = types.BaseTuple
 
 
 @cache
 def has_feature(name: str) -> bool:
     """Whether code is compiled for a processor with this feature, such as "avx512f"."""
-    return f"+{name}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    context: Any = cpu_target.target_context
+    return f"+{name}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def members_of(kind: Any) -> list[Any]:
+    """The types in the tuple type `kind`; of any other type, just itself."""
+    return list(kind.types) if isinstance(kind, _TUPLE) else [kind]
 
 
 def add_attributes(function: Any, *attributes: str) -> None:

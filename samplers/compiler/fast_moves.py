@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import overload
 from numpy import uint64
 
 from .. import moves
 from ..draws import next_word
 from ..moves import degree, neighbours
-from .bits import high_product, high_product_32, intrinsic, popcount
+from .bits import high_product, high_product_32, intrinsic, overload, popcount
 from .jit import INLINE
 from .rng import compiled, is_sticky, require
 from .source import Function, primitive
@@ -151,7 +150,7 @@ def _changed_sites(x: Any, before: Any, sites: Any) -> Any:
     )
 
 
-_scan_changes = compiled(FunctionType(moves.changed_sites.__code__, vars(moves)))
+_scan_changes = compiled(FunctionType(moves.changed_sites.__code__, dict(vars(moves))))
 
 
 @intrinsic

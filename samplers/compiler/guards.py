@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numba.core import ir, types
 from numba.core.errors import TypingError
-from numba.core.rewrites import Rewrite, register_rewrite
+from numba.core.rewrites.registry import Rewrite, register_rewrite
 from numba.extending import overload
 
 from . import source
+from .bits import members_of
 
 READ_ONLY = "it changes a readonly array in place"
 
@@ -101,18 +102,18 @@ class _Guards(Rewrite):
     def _unguarded(self, statement: Any) -> list[Any] | None:
         """The array and the index, if `statement` indexes in a way that nothing checks yet."""
         access: Any = statement.value if isinstance(statement, ir.Assign) else statement
-        is_read = isinstance(access, ir.Expr) and access.op in ("getitem", "static_getitem")
+        is_read = getattr(access, "op", None) in ("getitem", "static_getitem")
         if id(statement) in self.guarded or not (
-            is_read or isinstance(access, ir.SetItem | ir.StaticSetItem)
+            is_read or isinstance(statement, ir.SetItem | ir.StaticSetItem)
         ):
             return None
+        is_static = not isinstance(access.index, ir.Var)
         array = access.value if is_read else access.target
-        index = access.index if isinstance(access.index, ir.Var) else access.index_var
+        index = access.index_var if is_static else access.index
         if index is None:
             return None
         kind, by = self.state.typemap[array.name], self.state.typemap[index.name]
-        members = by.types if isinstance(by, types.BaseTuple) else [by]  # pyright: ignore[reportAttributeAccessIssue]
-        is_fancy = isinstance(kind, types.Array) and any(isinstance(m, types.Array) for m in members)
+        is_fancy = isinstance(kind, types.Array) and any(isinstance(m, types.Array) for m in members_of(by))
         return [array, index] if is_fancy or isinstance(kind, types.NumpyFlatType) else None
 
     def _call_to_check(self, arguments: list[Any], loc: Any) -> list[Any]:

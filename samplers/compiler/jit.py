@@ -19,7 +19,7 @@ from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from .source import Function, fingerprint, numba_options, snapshot
 
@@ -113,7 +113,9 @@ def jit(function: Function, *, checked: bool = True) -> Function:
             copies.append(copy)
             # Symbols are global to the process: equal names would let cached code link to a stranger's.
             copy.__qualname__ = f"{copy.__name__}_{key}_{len(copies)}"
-            options = {"nogil": True, "no_cfunc_wrapper": True} if len(copies) == 1 else INLINE
+            options: dict[str, Any] = (
+                {"nogil": True, "no_cfunc_wrapper": True} if len(copies) == 1 else INLINE
+            )
             if copy.__code__ in _spliced:
                 options = {"inline": "always"}
             options = options | numba_options(copy)

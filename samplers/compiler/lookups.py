@@ -59,7 +59,7 @@ def prefer_wide_vectors(_: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         add_attributes(builder.function, _WIDE)
         kept = [_declare(builder.module, *variant, _LANES).bitcast(_POINTER) for variant in _VARIANTS]
-        used = ir.GlobalVariable(builder.module, ir.ArrayType(_POINTER, len(kept)), "llvm.compiler.used")
+        used: Any = ir.GlobalVariable(builder.module, ir.ArrayType(_POINTER, len(kept)), "llvm.compiler.used")
         used.initializer, used.linkage, used.section = (
             ir.Constant(used.value_type, kept),
             "appending",
@@ -70,7 +70,7 @@ def prefer_wide_vectors(_: Any) -> Any:
     return types.none(), emit
 
 
-def _body(module: Any, bits: int, capacity: int, index: Any) -> tuple[Any, Any, Any]:
+def _body(module: Any, bits: int, capacity: int, index: Any) -> tuple[Any, ...]:
     name = _name(bits, capacity, index)
     function = ir.Function(module, ir.FunctionType(index, [_POINTER, index]), name)
     add_attributes(function, "alwaysinline")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba.core import types
-from numba.extending import models, overload_method, register_jitable, register_model
+from numba.extending import models, register_jitable, register_model
 
-from .bits import I64, intrinsic
+from .bits import I64, intrinsic, overload_method
 from .jit import INLINE
 from .source import primitive
 from .views import WORDS, require_or_fault
@@ -76,7 +76,7 @@ def compiled(function: F) -> F:
 
 def method(name: str) -> Callable[[F], F]:
     """Decorate a function that gets the types of a call to `rng.name` and returns its implementation."""
-    return overload_method(Stream, name, strict=False, jit_options={**INLINE, "boundscheck": True})  # pyright: ignore[reportReturnType]
+    return overload_method(Stream, name, strict=False, jit_options={**INLINE, "boundscheck": True})
 
 
 def is_given(argument: Any) -> bool:

@@ -26,6 +26,8 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.np.ufunc.dufunc import DUFunc
 
+from .bits import members_of
+
 Function = Callable[..., Any]
 
 _LIBRARIES = {"numpy", "numba", "llvmlite", "scipy", "pandas", "networkx", "matplotlib"}
@@ -58,7 +60,7 @@ def _own_function(value: Any) -> FunctionType | None:
 
 def numba_options(function: Any) -> dict[str, Any]:
     """Those arguments of a user's `@njit` that change what the function computes."""
-    if not isinstance(function, Dispatcher):
+    if not hasattr(function, "py_func"):
         return getattr(function, "numba_options", {})
     signatures = [] if function._can_compile else function.nopython_signatures
     options = {
@@ -205,17 +207,17 @@ def _parts(value: Any) -> Any:
     if isinstance(value, partial):
         return value.func, value.args, value.keywords
     if isinstance(value, types.BaseTuple):
-        return getattr(value, "fields", None), tuple(value)  # pyright: ignore[reportArgumentType]
+        return getattr(value, "fields", None), members_of(value)
     if isinstance(value, type) and issubclass(value, tuple):
         return value.__name__, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
-    if isinstance(value, enum.EnumType):
+    if isinstance(value, type) and issubclass(value, enum.Enum):
         return value.__name__, [(name, member.value) for name, member in value.__members__.items()]
     if isinstance(value, enum.Enum):
         return type(value), value.name
     if isinstance(value, ModuleType):
         return value.__name__
     if isinstance(value, DUFunc):
-        return value._dispatcher.py_func, value.types if value._frozen else None
+        return value._dispatcher.py_func, value._frozen and value.types  # pyright: ignore[reportAttributeAccessIssue]
     module = getattr(value, "__module__", None) or ""
     if isinstance(value, FunctionType) or (isinstance(value, _Intrinsic) and module.startswith("mixtime.")):
         return module, getattr(value, "__name__", None)

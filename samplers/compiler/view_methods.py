@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import overload, overload_method
 
-from .bits import I64, intrinsic, popcount
+from .bits import I64, intrinsic, overload, overload_method, popcount
 from .jit import INLINE
 from .rng import is_integer
 from .views import WORDS, Access, View

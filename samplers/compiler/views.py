@@ -12,11 +12,11 @@ from typing import Any, Literal
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import RefType, iternext_impl
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.cpython import slicing
 from numba.extending import lower_builtin, lower_getattr, models, register_model
 
-from .bits import I64
+from .bits import I64, infer_global, members_of
 from .lookups import look_up
 
 Rule = Literal["free", "same_limit", "own_limits", "multiset", "single"]
@@ -151,7 +151,7 @@ class Access:
         builder, shape = self.builder, self.shape
         kinds, values = [index_type], [index]
         if isinstance(index_type, types.BaseTuple):
-            kinds, values = list(index_type), cgutils.unpack_tuple(builder, index)  # pyright: ignore[reportArgumentType]
+            kinds, values = members_of(index_type), cgutils.unpack_tuple(builder, index)
         position, ok = self.fields.offset, cgutils.true_bit
         for axis, (kind, value) in enumerate(zip(kinds, values, strict=True)):
             value = self.context.cast(builder, value, kind, types.int64)
@@ -242,7 +242,7 @@ class Access:
 
 def _integer_axes(view: Any, index: Any) -> int | None:
     """How many axes of `view` the index takes, if it is made of integers."""
-    kinds = list(index) if isinstance(index, types.BaseTuple) else [index]  # pyright: ignore[reportArgumentType]
+    kinds = members_of(index)
     integers = all(isinstance(kind, types.Integer) for kind in kinds)
     return len(kinds) if isinstance(view, View) and integers and 0 < len(kinds) <= view.form.ndim else None
 

@@ -13,7 +13,7 @@ from ..moves import Neighbours, degree, neighbour_table, neighbours
 from ..spaces import Product, whole_number
 from ..support import first_allowed
 from .catalogue import model
-from .sites import MAX_SET_VALUES, bounding_sets, site_graph
+from .sites import MAX_SET_VALUES, bounding_sets, edge_labels, site_graph
 
 _SEARCH_TRIES = 10**8
 _MAX_SATURATION_VERTICES = 1000  # that strategy takes quadratic time
@@ -70,8 +70,8 @@ def colorings(graph: Any, q: int, *, start: Any = None) -> Chain:
     """
     graph, q = site_graph(graph), whole_number(q, "q")
     n, params, mean_degree = len(graph), _Params(neighbour_table(graph), q), len(graph.heads) / len(graph)
-    cost = (4 + mean_degree) * min(q, q / max(q - mean_degree, 1e-9))
-    sets = Chain(_bounding_step, Product(n, 2**q), params, cost=2 * cost) if q <= MAX_SET_VALUES else None
+    cost = (2 + mean_degree) * q / max(q - 0.75 * mean_degree, 1)
+    sets = Chain(_bounding_step, Product(n, 2**q), params, cost=1.5 * cost) if q <= MAX_SET_VALUES else None
     chain = Chain(
         _step,
         Product(n, q),
@@ -90,8 +90,8 @@ def colorings(graph: Any, q: int, *, start: Any = None) -> Chain:
 
 def _checked(graph: Graph, chain: Chain, start: Any) -> NDArray[np.int64]:
     colours = chain.in_space(start, "the start")
-    for edge in np.flatnonzero(colours[graph.tails] == colours[graph.heads])[:1]:
-        ends = graph.labels[graph.tails[edge]], graph.labels[graph.heads[edge]]
+    for edge in np.flatnonzero(colours[graph.tails] == colours[graph.heads])[:1].tolist():
+        ends = edge_labels(graph, edge)
         raise ValueError(
             f"the start is not a proper colouring: both ends of the edge {ends!r} have one colour"
         )

@@ -17,7 +17,7 @@ from .sites import binomial_law, ones
 
 class _Params(NamedTuple):
     plus: NDArray[np.float64]  # the chance of +1, by the number of other spins that are +1
-    log_weights: NDArray[np.float64]  # by the number of spins that are +1
+    log_weights: Any  # by the number of spins that are +1
 
 
 def _count_plus(x: Any, params: _Params, count: Any) -> None:
@@ -55,6 +55,6 @@ def curie_weiss(n: int, beta: float) -> Chain:
         reversible=True,
         worst_starts=ends,
         statistics=[Statistic(ones, partial(binomial_law, n, log_weights), ends, "magnetisation")],
-        order=Order(*ends) if beta >= 0 else None,
+        order=Order(top=space.last(), bottom=space.first()) if beta >= 0 else None,
         cost=4,
     )

@@ -84,7 +84,7 @@ def hardcore(graph: Any, fugacity: float) -> Chain:
         worst_starts=([] if sides is None else [1 - sides, sides]) + _crowded_sets(graph),
         statistics=[Statistic(ones, name="size")],
         order=None if sides is None else Order(top=1 - sides, bottom=sides),
-        bounding=bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=5 + cost)),
+        bounding=bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=1 + cost)),
         site_labels=graph.labels,
         cost=cost,
     )

@@ -72,7 +72,7 @@ def perfect_matchings(graph: Any) -> Chain:
         else None,
         site_labels=[graph.labels[v] for v in left],
         value_labels=[graph.labels[v] for v in right],
-        cost=1.5 if n <= 16 else 6,
+        cost=1 if n <= 16 else 3,
     )
 
 
@@ -85,7 +85,7 @@ def _two_sides(graph: Graph) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     for part in np.flatnonzero(on_left != on_right)[:1]:
         raise ValueError(
             f"the sides are of unequal size, so there is no perfect matching: the part with "
-            f"{graph.labels[np.argmax(component == part)]!r} has "
+            f"{graph.labels[int(np.argmax(component == part))]!r} has "
             f"{on_left[part]} and {on_right[part]} vertices"
         )
     if len(graph) > 2 * MAX_SIDE:

@@ -12,11 +12,12 @@ from ..graphs import Graph, as_graph
 from ..moves import Neighbours, degree, first_edge, index_and_uniform, neighbour_table, random_neighbour
 from ..spaces import Finite
 from .catalogue import model
+from .sites import edge_labels
 
 
 class _Params(NamedTuple):
     table: Neighbours
-    log_strength: NDArray[np.float64]
+    log_strength: Any
     # Walker's alias method: a uniform edge leads to ends[edge, 0] with its chance, else to ends[edge, 1].
     chance: Any = None
     ends: Any = None
@@ -46,32 +47,35 @@ def random_walk(graph: Any, weight: Hashable | None = "weight") -> Chain:
     """
     graph = as_graph(graph, weight)
     _check_edges(graph)
-    strength = np.bincount(graph.tails, graph.weights, len(graph))
-    params = _Params(neighbour_table(graph), np.log(strength))
+    params = _Params(neighbour_table(graph), np.log(graph.degrees))
     if graph.weights is not None:
-        chance = graph.weights / strength[graph.tails] * graph.degrees[graph.tails]
+        tails, heaviest = graph.tails, np.maximum.reduceat(graph.weights, graph.offsets[:-1])
+        relative = graph.weights / heaviest[tails]  # so that no sum overflows
+        strength = np.bincount(tails, relative)
+        chance = relative / strength[tails] * graph.degrees[tails]
         ends = np.repeat(graph.heads[:, None], 2, axis=1)
         _fill_aliases(graph.offsets, chance, ends)
-        params = params._replace(chance=chance, ends=ends)
+        params = _Params(params.table, np.log(strength) + np.log(heaviest), chance, ends)
     return Chain(
         _step if graph.weights is None else _weighted_step,
         Finite(len(graph)),
         params,
         target=None if graph.directed else _log_weight,
         reversible=not graph.directed,
-        worst_starts=_remote_vertices(graph)[:, None],
+        worst_starts=list(_remote_vertices(graph)[:, None]),
         obstacle=_obstacle(graph),
         value_labels=graph.labels,
         labels_only=True,
-        cost=(1 if len(graph) <= 64 else 2 if len(graph.heads) < 2**21 else 10)
-        * (1 if graph.weights is None else 2),
+        cost=(1 if len(graph.heads) < 2**21 else 10) * (1 if graph.weights is None else 2.5),
     )
 
 
 def _check_edges(graph: Graph) -> None:
-    for edge in [] if graph.weights is None else np.flatnonzero(graph.weights < 0)[:1]:
-        ends = graph.labels[graph.tails[edge]], graph.labels[graph.heads[edge]]
-        raise ValueError(f"the edge {ends!r} has a negative weight, {graph.weights[edge]}")  # pyright: ignore[reportOptionalSubscript]
+    if graph.weights is not None and (graph.weights < 0).any():
+        edge = int(np.argmax(graph.weights < 0))
+        raise ValueError(
+            f"the edge {edge_labels(graph, edge)!r} has a negative weight, {graph.weights[edge]}"
+        )
     stuck = np.flatnonzero(graph.degrees == 0)
     if len(stuck):
         names = ", ".join(repr(graph.labels[v]) for v in stuck[:8]) + (", …" if len(stuck) > 8 else "")
@@ -111,7 +115,7 @@ def _obstacle(graph: Graph) -> str | None:
     left = component[graph.tails[component[graph.tails] != component[graph.heads]]]
     closed = np.setdiff1d(component, left)
     if len(closed) > 1:
-        first, second = (graph.labels[np.argmax(component == part)] for part in closed[:2])
+        first, second = (graph.labels[int(np.argmax(component == part))] for part in closed[:2])
         return f"the graph is disconnected: no walk leads from {first!r} to {second!r} or back"
     period = (graph.subgraph(component == closed[0]) if component.any() else graph).period()
     shape = "the graph is bipartite, so " if period == 2 and not graph.directed else ""

@@ -20,7 +20,7 @@ def _step(x: Any, params: Any, rng: Any) -> None:
 def _rising_sequences(x: Any, params: Any) -> int:
     seen, count = np.zeros(len(x) + 1, np.uint8), 0
     for card in x:
-        count += 1 - seen[card]  # the card before it has not come yet
+        count += int(seen[card] == 0)  # the card before it has not come yet
         seen[card + 1] = 1
     return count
 
@@ -70,5 +70,5 @@ def riffle(n: int) -> Chain:
         same_from_every_start=True,
         statistics=[Statistic(_rising_sequences, partial(_eulerian_law, n), [space.first()])],
         stationary_time=StationaryTime(clock, _all_cards_apart),
-        cost=4 if n <= 64 else 4 * n,
+        cost=1.5 if n <= 16 else 3 if n <= 64 else 3 * n,
     )

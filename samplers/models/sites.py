@@ -1,5 +1,6 @@
 """What the models with a value at each vertex of a graph share."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ def site_graph(graph: Any, weight: Any = None) -> Graph:
     if graph.directed:
         raise ValueError(f"this model needs an undirected graph, not a {graph}; a table must be symmetric")
     return graph.without_loops()
+
+
+def edge_labels(graph: Graph, edge: int) -> tuple[Hashable, Hashable]:
+    """The two ends of an edge, as the user knows them."""
+    return graph.labels[int(graph.tails[edge])], graph.labels[int(graph.heads[edge])]
 
 
 def site_cost(sites: int, mean_degree: float) -> float:

@@ -56,5 +56,5 @@ def top_to_random(n: int) -> Chain:
         stationary_time=StationaryTime(
             Chain(_clock_step, Finite(n + 1), (n,), cost=0.4), _bottom_card_replaced
         ),
-        cost=0.6 if n <= 16 else 1.5 if n <= 64 else 10 + n / 50,
+        cost=0.4 if n <= 16 else 1.5 if n <= 64 else 10 + n / 50,
     )
