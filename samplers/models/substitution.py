@@ -1,7 +1,9 @@
 """Metropolis on the keys of a substitution cipher, scored by pairs of letters (Diaconis 2009)."""
 
+import math
 import re
 import string
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +12,15 @@ from numpy.typing import NDArray
 from ..chain import Chain
 from ..spaces import Permutations
 from ..weighted import metropolis
+from .random_transpositions import random_transpositions
 
 ENGLISH = string.ascii_lowercase
-MAX_ALPHABET = 1024
-_SMOOTHING = 0.5  # added to the count of every pair, so that none is impossible
+MAX_ALPHABET = 128
+_SMOOTHING = 15  # imagined occurrences of each context, so that no pair is impossible
 _MIN_GROUPS = 8
+_LONGEST_WORD = 25
+
+Symbols = NDArray[np.int32]
 
 
 class _Pairs(NamedTuple):
@@ -22,11 +28,6 @@ class _Pairs(NamedTuple):
 
     counts: NDArray[np.float64]  # in the ciphertext
     log_chances: NDArray[np.float64]  # of the second symbol after the first, in the reference
-
-
-def _swap(x: Any, params: Any, rng: Any) -> None:
-    i, j = rng.integers(len(x)), rng.integers(len(x))
-    x[i], x[j] = x[j], x[i]
 
 
 def _symbol_score(x: Any, a: int, pairs: _Pairs) -> float:
@@ -48,7 +49,7 @@ def _sites_score(x: Any, sites: Any, pairs: _Pairs) -> float:
     return total
 
 
-def score(x: Any, pairs: _Pairs) -> float:
+def _score(x: Any, pairs: _Pairs) -> float:
     """The log likelihood of the reading under the key x."""
     return _sites_score(x, range(len(x)), pairs)
 
@@ -65,36 +66,51 @@ def default_reference() -> str:
     return "\n".join(line for line in lines if re.fullmatch(r" ?[A-Za-z][A-Za-z ,.;:’-]+", line))
 
 
-def _pair_counts(text: str, role: str, alphabet: str, breaks: bool) -> NDArray[np.float64]:
-    """How often each symbol follows each. Any run of characters outside the alphabet is one break."""
-    if not isinstance(text, str):
-        raise TypeError(f"{role} must be a str, not {text!r:.60}; read a file with Path.read_text")
-    gap, points = (
-        len(alphabet),
-        np.frombuffer(" ".join(text.lower().split()).encode("utf-32-le", "replace"), "<u4"),
-    )
-    numbers = np.full(0x110000, gap, np.int32)
+def _symbols(text: str, role: str, alphabet: str, breaks: bool) -> Symbols:
+    """The place of each character in the alphabet. Any run of other characters is one break, or nothing."""
+    gap, numbers = len(alphabet), np.full(sys.maxunicode + 1, len(alphabet), np.int32)
     numbers[list(map(ord, alphabet))] = range(gap)
-    symbols = (
-        np.concatenate([[gap], numbers[points], [gap]]) if breaks else numbers[points][numbers[points] < gap]
-    )
-    if np.count_nonzero(symbols < gap) < max(2, sum(map(str.isalpha, text[:10_000])) / 2):
+    symbols = numbers[np.frombuffer(text.lower().encode("utf-32-le", "replace"), "<u4")]
+    if np.count_nonzero(symbols < gap) < max(2, sum(map(str.isalpha, text)) / 2):
         raise ValueError(
-            f"{role} has too few letters of the alphabet {alphabet!r:.60}; for another script, give its alphabet"
+            f"{role} has too few letters of the alphabet {alphabet!r}; for another script, give its alphabet"
         )
-    counts = np.bincount(symbols[:-1] * (gap + 1) + symbols[1:], minlength=(gap + 1) ** 2).astype(float)
-    counts[-1] = 0
-    return counts.reshape(gap + 1, gap + 1)
+    if not breaks:
+        return symbols[symbols < gap]
+    symbols = np.pad(symbols, 1, constant_values=gap)
+    return symbols[np.append(True, np.minimum(symbols[:-1], symbols[1:]) < gap)]
 
 
 def _shows_words(ciphertext: str) -> bool:
-    """False for text that is run together, or cut into groups or lines of one length."""
-    groups = str(ciphertext).split()
-    lengths = set(map(len, groups[:-1]))
-    is_regular = len(lengths) <= 1 and (
-        len(groups) >= _MIN_GROUPS or len(groups[0]) > 25 if groups else False
-    )
-    return not (is_regular and "".join(groups).isalpha())
+    """False for letters that are run together, or cut into groups or lines of one length."""
+    groups = ciphertext.split()
+    is_regular = len(set(map(len, groups[:-1]))) <= 1 and "".join(groups).isalpha()
+    return not (is_regular and (len(groups) >= _MIN_GROUPS or len(groups[0]) > _LONGEST_WORD))
+
+
+def encoded(ciphertext: str, reference: str | None, alphabet: str) -> tuple[Symbols, Symbols]:
+    """Both texts as places in the alphabet, with `len(alphabet)` for a break between words."""
+    alphabet, reference = _checked_alphabet(alphabet), default_reference() if reference is None else reference
+    for role, text in ("the ciphertext", ciphertext), ("the reference", reference):
+        if not isinstance(text, str):
+            raise TypeError(f"{role} must be a str, not {text!r:.60}; read a file with Path.read_text")
+    breaks = " " in alphabet or _shows_words(ciphertext)
+    cipher = _symbols(ciphertext, "the ciphertext", alphabet, breaks)
+    return cipher, _symbols(" ".join(reference.split()), "the reference", alphabet, breaks)
+
+
+def run_counts(symbols: Symbols, length: int, letters: int) -> NDArray[np.float64]:
+    """How often each run of `length` symbols occurs, in a table with an axis for each place in the run."""
+    shape, runs = (letters + 1,) * length, max(0, len(symbols) - length + 1)
+    cells = np.ravel_multi_index([symbols[i : i + runs] for i in range(length)], shape)
+    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape).astype(float)
+
+
+def next_symbol_law(symbols: Symbols, length: int, letters: int) -> NDArray[np.float64]:
+    """The law of the last of `length` symbols given the others, smoothed toward that given one fewer."""
+    prior = 1 / (letters + 1) if length == 1 else next_symbol_law(symbols, length - 1, letters)
+    counts = run_counts(symbols, length, letters) + _SMOOTHING * prior
+    return counts / counts.sum(-1, keepdims=True)
 
 
 def _checked_alphabet(alphabet: str) -> str:
@@ -114,18 +130,16 @@ def substitution(ciphertext: str, reference: str | None = None, *, alphabet: str
     of its reading, letter after letter, under the smoothed pair frequencies of `reference`, by default
     English. Case is ignored. Breaks between words count as a symbol, if the ciphertext shows them.
     """
-    alphabet, breaks = _checked_alphabet(alphabet), _shows_words(ciphertext)
-    counts = _pair_counts(ciphertext, "the ciphertext", alphabet, breaks)
-    known = _pair_counts(
-        default_reference() if reference is None else reference, "the reference", alphabet, breaks
+    (cipher, known), alphabet = encoded(ciphertext, reference, alphabet), alphabet.lower()
+    pairs = _Pairs(run_counts(cipher, 2, len(alphabet)), np.log(next_symbol_law(known, 2, len(alphabet))))
+    chain = metropolis(random_transpositions(len(alphabet)), _score, pairs, change=_change)
+    return chain.replace(
+        name="substitution",
+        parameters={"alphabet": alphabet},
+        site_labels=alphabet,
+        value_labels=alphabet,
+        cost=20 + 5 * len(alphabet),
     )
-    known += _SMOOTHING
-    pairs = _Pairs(counts, np.log(known / known.sum(1, keepdims=True)))
-    swaps = Chain(
-        _swap, Permutations(len(alphabet)), target="uniform", site_labels=alphabet, value_labels=alphabet
-    )
-    chain = metropolis(swaps, score, pairs, change=_change)
-    return chain.replace(name="substitution", parameters={"alphabet": alphabet}, cost=20 + 5 * len(alphabet))
 
 
 def translate(text: str, key: Any, alphabet: str = ENGLISH) -> str:

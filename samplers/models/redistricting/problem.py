@@ -182,5 +182,5 @@ def _likeness_to_the_starts(x: Any, rules: Rules) -> int:
     """How much more `x` is like the first far-apart start than the second, whatever its district numbers."""
     lead = 0
     for v in range(len(x)):
-        lead += (x[v] == x[rules.partners[v, 0]]) - (x[v] == x[rules.partners[v, 1]])
+        lead += int(x[v] == x[rules.partners[v, 0]]) - int(x[v] == x[rules.partners[v, 1]])
     return lead

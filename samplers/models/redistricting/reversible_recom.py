@@ -76,7 +76,7 @@ def _step(x: Any, rules: Rules, rng: Any, tree: Tree) -> None:
     old_length = new_length = cut_edges(x, rules)
     for edge in tree.edges[: trees.list_edges(x, first, second, count, rules, tree)]:
         v, u = trees.ends_of(edge)
-        new_length += (tree.side[v] != tree.side[u]) - (x[v] != x[u])
+        new_length += int(tree.side[v] != tree.side[u]) - int(x[v] != x[u])
     if rng.random() * old_cuts * new_length < new_cuts * old_length:
         trees.assign_sides(x, count, first, second, tree)
         renumber(x, tree.numbers)

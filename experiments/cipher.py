@@ -1,0 +1,129 @@
+"""Breaking a substitution cipher: many restarts of the chain on keys, and the best reading that they find."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..samplers import Distribution, record, substitution
+from ..samplers.evaluation import log_weights
+from ..samplers.models.substitution import ENGLISH, encoded, next_symbol_law, run_counts, translate
+from ..samplers.runner import as_seed
+from ..samplers.spaces import whole_number
+from ..samplers.storage import Layout
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RESTARTS = 256
+_STEPS_A_SWAP = 16  # by default, each ordered pair of letters is proposed about this often
+_TIMES = 100
+_FINALISTS = 8
+_MAX_TRIPLES = 4000
+_AGREEMENT = 0.95
+_RESTARTS_DRAWN = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decipherment:
+    """The best reading of a ciphertext, and the search that found it."""
+
+    text: str
+    key: dict[str, str]  # the meaning of each letter that occurs in the ciphertext
+    times: NDArray[np.int64]
+    scores: NDArray[np.float64]  # of each restart at each time: the log likelihood, for each pair of symbols
+    agreeing: int  # the restarts whose best key reads at least 95% of the letters as `key` does
+    seed: int
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def summary(self) -> str:
+        """The key, and how many restarts found it."""
+        return (
+            f"Cipher: {''.join(self.key)}\nPlain:  {''.join(self.key.values())}\n"
+            f"{self.agreeing:,} of {len(self.scores):,} restarts of {self.times[-1]:,} steps "
+            f"came to nearly this reading; seed {self.seed}."
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The score of the restarts against time."""
+        from .plots.legends import add_legend
+        from .plots.style import BLUE, GREY, label_axes, new_axes, set_scale
+
+        ax, best = new_axes(ax), self.scores.max(1).argmax()
+        ax.plot(self.times, self.scores[:_RESTARTS_DRAWN].T, color=GREY, alpha=0.15, linewidth=0.6)
+        ax.plot([], [], color=GREY, linewidth=0.6, label="other restarts")
+        ax.plot(self.times, self.scores[best], color=BLUE, label="best restart")
+        set_scale(ax, "x", "log")
+        title = f"{self.agreeing:,} of {len(self.scores):,} restarts agree with the reading"
+        label_axes(ax, "steps", "score: log likelihood a pair", title)
+        add_legend(ax)
+        return ax
+
+
+def decipher(
+    ciphertext: str,
+    reference: str | None = None,
+    *,
+    alphabet: str = ENGLISH,
+    restarts: int = RESTARTS,
+    steps: int | None = None,
+    rng: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Decipherment:
+    """Run `substitution` from `restarts` random keys, and return the best reading, with case and punctuation.
+
+    Pairs alone confuse letters such as b and p. So the best keys are then improved, swap by swap, on triples.
+    """
+    chain, seed, letters = substitution(ciphertext, reference, alphabet=alphabet), as_seed(rng), len(alphabet)
+    steps = _STEPS_A_SWAP * letters**2 if steps is None else whole_number(steps, "steps", most=2**53)
+    times = np.unique(np.geomspace(1, steps, _TIMES).round().astype(np.int64))
+    running = {"dtype": np.uint8, "rng": seed, "threads": threads, "progress": progress}
+    keys = record(chain, times, whole_number(restarts, "restarts"), start=Distribution("uniform"), **running)
+    scores = log_weights(chain, Layout.compact(chain.space).store(keys))
+    best_keys = keys[np.arange(len(keys)), scores.argmax(1)]
+    cipher, known = encoded(ciphertext, reference, alphabet)
+    triples = _Triples(run_counts(cipher, 3, letters), np.log(next_symbol_law(known, 3, letters)))
+    finalists = best_keys[np.argsort(-scores.max(1), kind="stable")[:_FINALISTS]]
+    key = max(map(triples.improved, np.unique(finalists, axis=0)), key=triples.score)[:letters]
+    used, alphabet = run_counts(cipher, 1, letters)[:letters], alphabet.lower()
+    return Decipherment(
+        translate(ciphertext, key, alphabet),
+        {alphabet[letter]: alphabet[key[letter]] for letter in np.flatnonzero(used)},
+        times,
+        scores / (len(cipher) - 1),
+        int(np.count_nonzero((best_keys == key) @ used >= _AGREEMENT * used.sum())),
+        seed,
+    )
+
+
+class _Triples:
+    """Scores keys on the commonest runs of three symbols. Here a key has a last entry, for the break."""
+
+    def __init__(self, counts: NDArray[np.float64], log_chances: NDArray[np.float64]) -> None:
+        commonest = np.argsort(-counts, axis=None, kind="stable")[
+            : min(_MAX_TRIPLES, np.count_nonzero(counts))
+        ]
+        self.runs, self.counts = np.array(np.unravel_index(commonest, counts.shape)), counts.flat[commonest]
+        self.log_chances = log_chances
+
+    def score(self, key: NDArray[np.intp]) -> float:
+        return float((self.log_chances[tuple(key[self.runs])] * self.counts).sum())
+
+    def improved(self, letters: NDArray[Any]) -> NDArray[np.intp]:
+        """The key that is reached by taking each swap that raises the score, until none does."""
+        key, before = np.append(letters.astype(np.intp), len(letters)), -np.inf
+        while (best := self.score(key)) > before:
+            before = best
+            for pair in itertools.combinations(range(len(letters)), 2):
+                swapped = key.copy()
+                swapped[list(pair)] = key[list(pair[::-1])]
+                if (score := self.score(swapped)) > best:
+                    key, best = swapped, score
+        return key
