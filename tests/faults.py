@@ -124,6 +124,8 @@ def own_ising(side, beta, declared_beta, monotone=False):
 
 
 def redraws_until_valid(x, params, rng):
+    if rng.random() < 0.1:  # else it would be periodic as well
+        return
     v = rng.integers(len(x))
     while mt.neighbour_sum(x, params.table, v):
         v = rng.integers(len(x))

@@ -12,21 +12,21 @@ from ..inquiry import DECLARATIONS, Inquiry, probability
 from ..refutation import Refuted
 from .exam import Exam
 from .findings import CheckReport, Finding
-from .plan import examine, planned
+from .plan import examine
 
 __all__ = ["CheckReport", "Finding", "check", "verify"]
 
-CHECK_BUDGET = 3e9
+FALSE_ALARM = 1e-6
+CHECK_BUDGET = 8e9
 CHECK_MAX_STATES = 2**21
-VERIFY_LEVEL = 1e-6
 LISTING_WORK = 100  # a state
-MIN_WORK_A_STATE = 64  # times the work of a step, a copy and a weight: with less, no test can be made
+MIN_STEPS = 32  # work that buys fewer steps, each with its weight, can show nothing
 
 
 def check(
     chain: Chain,
     *,
-    false_alarm: float | None = None,
+    false_alarm: float | None = FALSE_ALARM,
     confidence_level: float | None = None,
     budget: float | None = None,
     max_states: int = CHECK_MAX_STATES,
@@ -36,33 +36,29 @@ def check(
 ) -> CheckReport:
     """Test the chain's target, that it is irreducible and aperiodic, and all that it declares.
 
-    A sound chain is proved wrong with probability at most `false_alarm`, which is 1e-6 if left out;
-    `confidence_level` is another way to give it, as 1 − `false_alarm`. A larger `budget` finds smaller faults.
-    A support of up to `max_states` states is listed, which makes the tests sharper.
+    A sound chain is proved wrong with probability at most `false_alarm`; `confidence_level` is another way to
+    give that, as 1 − `false_alarm`. The default `budget` takes a few seconds, and a larger one finds smaller
+    faults. A support of up to `max_states` states is listed, which makes the tests sharper.
     """
-    level = _level(false_alarm, confidence_level)
+    level = FALSE_ALARM if false_alarm is None else probability(false_alarm, "false_alarm")
+    if confidence_level is not None:
+        if level != FALSE_ALARM:
+            raise TypeError("give false_alarm or confidence_level, which is 1 − false_alarm, but not both")
+        level = 1 - probability(confidence_level, "confidence_level")
+    budget = CHECK_BUDGET if budget is None else budget
     running = {"rng": rng, "threads": threads, "progress": progress}
-    with Inquiry(
-        chain, budget=CHECK_BUDGET if budget is None else budget, max_states=max_states, **running
-    ) as inquiry:
+    with Inquiry(chain, budget=budget, max_states=max_states, **running) as inquiry:
         exam = Exam(inquiry.program, inquiry.support, inquiry, inquiry.budget, DECLARATIONS, thorough=True)
-        findings = tuple(examine(exam, planned(exam), level))
+        findings = tuple(examine(exam, level))
         inquiry.spend(inquiry.budget)
+    record: dict[str, Any] = inquiry.record("Check", "") | {"confidence_level": 1 - level}
     return CheckReport(
-        **inquiry.record("Check", "") | {"confidence_level": 1 - level},
+        **record,
         findings=findings,
         false_alarm=level,
         move_rate=exam.measured.get("move_rate", math.nan),
         reversible=exam.measured.get("reversible"),
     )
-
-
-def _level(false_alarm: float | None, confidence_level: float | None) -> float:
-    if confidence_level is None:
-        return probability(VERIFY_LEVEL if false_alarm is None else false_alarm, "false_alarm")
-    if false_alarm is not None:
-        raise TypeError("give false_alarm or confidence_level, which is 1 − false_alarm, but not both")
-    return 1 - probability(confidence_level, "confidence_level")
 
 
 def verify(inquiry: Inquiry, work: float) -> None:
@@ -73,9 +69,9 @@ def verify(inquiry: Inquiry, work: float) -> None:
     seed = np.random.SeedSequence([inquiry.seed, int(inquiry.spent), int(work)])
     runner, support = Runner(seed, inquiry.threads, progress=False), _support_at_hand(inquiry, work)
     exam = Exam(inquiry.program, support, runner, work, inquiry.relied_on, thorough=False)
-    if work < MIN_WORK_A_STATE * (exam.start_cost + exam.weigh_cost + exam.program.cost):
+    if work < MIN_STEPS * (exam.start_cost + exam.weigh_cost + exam.program.cost):
         return
-    for finding in examine(exam, planned(exam), VERIFY_LEVEL):
+    for finding in examine(exam, FALSE_ALARM):
         if finding.is_problem:
             raise Refuted(
                 f"{inquiry.chain} fails a check, so no answer is given. {finding}\n"

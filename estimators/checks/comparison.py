@@ -53,16 +53,15 @@ def compare(
         pairs, left = draw(size), left - size
         if len(pairs.first):
             tosses, names = _tosses(questions, pairs)
-            counts, total = (
-                [old + new for old, new in zip(counts, tosses, strict=True)],
-                total + len(pairs.first),
-            )
+            counts = [old + new for old, new in zip(counts, tosses, strict=True)]
+            total += len(pairs.first)
     if not total:
         return Clue(1.0)
 
     def clue(tosses: Any, question: Callable[[int], str]) -> Clue:
         return imbalance(
-            *tosses,
+            tosses[0],
+            tosses[1],
             lambda i: (
                 f"in {total:,} pairs of {what}, “{question(i)}” held of the first alone "
                 f"{tosses[0, i]:,} times, and of the second alone {tosses[1, i]:,} times"

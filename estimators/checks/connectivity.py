@@ -7,111 +7,130 @@ from numpy.typing import NDArray
 
 from ...samplers.graphs import Graph
 from ...samplers.support import Support
-from .exam import Exam, LeftSupport, in_steps
+from .exam import Exam
 from .findings import Finding
+from .wording import in_steps
 
 MIN_STEPS_A_STATE = 64
 FIRST_ROUND = 2**12
-MAX_ROUND = 2**22
-STEP_WORK = 60
-SORTING_WORK = 120  # of a step that has to be kept, as all do until one is seen to hold
+MAX_ROUND = 2**21
+STEP_WORK = 40
+SORTING_WORK = 100  # of a step that has to be kept, as all do until one is seen to hold
 STEPS_TO_CALL_TRANSIENT = 10**4  # from each state of the one closed class
 
 
 class _Classes(NamedTuple):
-    """The communicating class of each state, and the classes that no step was seen to leave."""
+    """The communicating class `of` each state, and the `closed` classes, which no step was seen to leave."""
 
     of: NDArray[np.int32]
     closed: NDArray[np.int32]
 
     @classmethod
-    def seen_in(cls, graph: Graph, both_ways: bool) -> "_Classes":
-        if both_ways:
-            graph = Graph.from_edges(graph.labels, graph.tails, graph.heads)
+    def seen_in(cls, graph: Graph) -> "_Classes":
         of = graph.components()
         tails = of[graph.tails]
-        return cls(of, np.setdiff1d(of, tails[tails != of[graph.heads]]))
+        return cls(of, np.setdiff1d(np.arange(of.max() + 1, dtype=np.int32), tails[tails != of[graph.heads]]))
+
+    @property
+    def number(self) -> int:
+        return int(self.of.max()) + 1
 
     def members(self, count: int, random: np.random.Generator) -> NDArray[np.int64]:
         """States of the closed classes, each class as likely as another."""
         sizes, chosen = np.bincount(self.of), random.choice(self.closed, count)
-        return self.of.argsort(kind="stable")[
-            (sizes.cumsum() - sizes)[chosen] + random.integers(sizes[chosen])
-        ]
+        places = (sizes.cumsum() - sizes)[chosen] + random.integers(sizes[chosen])
+        return self.of.argsort(kind="stable")[places]
+
+
+class _Survey:
+    """The steps that were seen so far.
+
+    `strong` holds the classes that they prove. A stationary target has no transient states, so with one a
+    step that was seen one way can be undone, which `classes` takes into account. That matters in a cold
+    chain, whose uphill steps are too rare to see.
+    """
+
+    def __init__(self, exam: Exam, support: Support) -> None:
+        self.exam, self.support, self._ends = exam, support, np.arange(len(support))
+        self.graph = Graph.from_edges(range(len(support)), self._ends[:0], self._ends[:0], directed=True)
+        self.strong = self.classes = _Classes.seen_in(self.graph)
+        self.tried, self.holds = np.zeros(len(support), np.int64), False
+        self.steps = self.steps_at_last_merge = 0
+
+    def extend(self, count: int) -> float:
+        """Take twice `count` more steps, and return the work."""
+        exam, size, before = self.exam, len(self.support), self.classes
+        # Every state alike; the closed classes, to find a way out; and the last ends, which favours hubs.
+        parts = (
+            np.arange(count) % size,
+            before.members(count // 2, exam.random),
+            exam.random.choice(self._ends, count // 2),
+        )
+        tails = np.concatenate(parts)
+        heads = self._ends = exam.step_listed(self.support, tails, exam.program)
+        self.tried += np.bincount(tails, minlength=size)
+        self.holds, self.steps = self.holds or bool((tails == heads).any()), self.steps + len(tails)
+        is_kept = self.strong.of[tails] != self.strong.of[heads] if self.holds else slice(None)
+        tails, heads = (
+            np.append(self.graph.tails, tails[is_kept]),
+            np.append(self.graph.heads, heads[is_kept]),
+        )
+        self.graph = Graph.from_edges(range(size), tails, heads, directed=True)
+        self.strong = self.classes = _Classes.seen_in(self.graph)
+        if exam.chain.target is not None and self.strong.number > 1:
+            self.classes = _Classes.seen_in(Graph.from_edges(range(size), self.graph.tails, self.graph.heads))
+        if self.classes.number < before.number:
+            self.steps_at_last_merge = self.steps
+        return 2 * count * _step_cost(exam) + (len(tails) + size) * SORTING_WORK
+
+    def period(self) -> int | None:
+        """The period of the steps that were seen, a multiple of the chain's; None until they connect it."""
+        if self.holds and self.classes.number == 1:
+            return 1
+        return self.graph.period() if self.strong.number == 1 else None
+
+
+def _step_cost(exam: Exam) -> float:
+    return STEP_WORK + exam.start_cost + exam.program.cost
 
 
 def check_connectivity(exam: Exam, support: Support, work: float) -> Finding | None:
-    """Gather steps in growing rounds until they connect the support. None if that is left undecided.
-
-    A stationary target has no transient states, so then a step that was seen one way can be undone. That matters
-    in a cold chain, whose uphill steps are too rare to see.
-    """
-    size, each = len(support), STEP_WORK + exam.start_cost + exam.program.cost
-    if work < MIN_STEPS_A_STATE * size * (each + SORTING_WORK):
+    """Gather steps in growing rounds until they connect the support. None if that is left undecided."""
+    size, period = len(support), None
+    if work < MIN_STEPS_A_STATE * size * (_step_cost(exam) + SORTING_WORK):
         return None
-    everyone, has_target, random = np.arange(size), exam.chain.target is not None, exam.random
-    graph, heads = Graph.from_edges(range(size), everyone[:0], everyone[:0], directed=True), everyone
-    strong = classes = _Classes(everyone.astype(np.int32), everyone.astype(np.int32))
-    tried, holds, count, total, last_merge, period = (
-        np.zeros(size, np.int64),
-        np.zeros(size, bool),
-        FIRST_ROUND + 2 * size,
-        0,
-        0,
-        0,
-    )
-    while work > 0:
-        # Every state alike; the closed classes, to find a way out; and the last ends, which favours hubs.
-        tails = np.concatenate(
-            [
-                np.resize(everyone, count),
-                classes.members(count // 2, random),
-                random.choice(heads, count // 2),
-            ]
+    survey, count = _Survey(exam, support), min(FIRST_ROUND, int(work / 16 / _step_cost(exam))) + 2 * size
+    while work > 0 and period != 1:
+        work -= survey.extend(count)
+        period, count = (
+            survey.period(),
+            int(max(size, min(2 * count, MAX_ROUND, work / (2 * _step_cost(exam))))),
         )
-        heads = exam.step_from(support.states, tails, lambda ends, _: support.find(ends))
-        for tail in tails[heads < 0][:1]:
-            raise LeftSupport(
-                f"the chain leaves the support: a step from {exam.show(support.states[tail])} did"
-            )
-        tried += np.bincount(tails, minlength=size)
-        holds[tails[tails == heads]] = True
-        is_new = strong.of[tails] != strong.of[heads] if holds.any() else slice(None)
-        ends = np.concatenate([graph.tails, tails[is_new]]), np.concatenate([graph.heads, heads[is_new]])
-        graph, before = (
-            Graph.from_edges(graph.labels, *ends, directed=True),
-            (classes.of.max(), len(classes.closed)),
-        )
-        strong = _Classes.seen_in(graph, False)
-        classes = _Classes.seen_in(graph, True) if has_target and strong.of.any() else strong
-        total, work = total + len(tails), work - len(tails) * each - (len(ends[0]) + size) * SORTING_WORK
-        last_merge = total if (classes.of.max(), len(classes.closed)) != before else last_merge
-        if not classes.of.any():
-            period = 1 if holds.any() else 0 if strong.of.any() else graph.period()
-            if period == 1:
-                given = ", given that the target is stationary" if strong.of.any() else ""
-                text = f"the steps that were seen prove it irreducible and aperiodic on all {size:,} states{given}"
-                return Finding("passed", text)
-        count = int(max(size, min(2 * count, MAX_ROUND, work / (2 * each))))
-    if period > 1:
-        text = f"in {in_steps(total)} from all {size:,} states, every way back to a state took a multiple of {period}"
+    if period == 1:
+        given = ", given that the target is stationary" if survey.strong.number > 1 else ""
         return Finding(
-            "suspected", f"the chain is periodic, with period {period}, and lazy(chain) is not: {text}"
+            "passed", f"the steps seen prove it irreducible and aperiodic on all {size:,} states{given}"
         )
-    return _reducible(exam, support, classes, tried) if classes.of.any() and 2 * last_merge <= total else None
+    if period:
+        return Finding(
+            "suspected",
+            f"the chain is periodic, with period {period}, and lazy(chain) is not: in "
+            f"{in_steps(survey.steps)} from all {size:,} states, every loop's length was a multiple of that",
+        )
+    is_settled = survey.classes.number > 1 and 2 * survey.steps_at_last_merge <= survey.steps
+    return _reducible(exam, support, survey.classes, survey.tried) if is_settled else None
 
 
 def _reducible(exam: Exam, support: Support, classes: _Classes, tried: NDArray[np.int64]) -> Finding:
-    smallest = classes.closed[np.bincount(classes.of)[classes.closed].argmin()]
-    is_in = classes.of == smallest
+    is_in = classes.of == classes.closed[np.bincount(classes.of)[classes.closed].argmin()]
     apart = ~is_in & np.isin(classes.of, classes.closed) if len(classes.closed) > 1 else ~is_in
     here, there = (exam.show(support.states[part.argmax()]) for part in (is_in, apart))
     mass = (
         "" if support.probabilities is None else f" ({support.probabilities[is_in].sum():.3g} of the target)"
     )
     evidence = (
-        f"from {here} it reached only {is_in.sum():,} of the {len(support):,} states{mass}, and never {there}, "
-        f"in at least {in_steps(tried[is_in].min())} from each of those"
+        f"from {here} it reached only {is_in.sum():,} of the {len(support):,} states{mass}, and never "
+        f"{there}, in at least {in_steps(tried[is_in].min())} from each of those"
     )
     if len(classes.closed) > 1:
         return Finding(

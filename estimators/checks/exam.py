@@ -4,14 +4,14 @@ Costs are in units of work, and are worked out from sizes alone, so that one see
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...samplers.chain import Chain, Function
+from ...samplers.chain import Function
 from ...samplers.compiler.source import has_loop
 from ...samplers.evaluation import Evaluator, log_weigher
 from ...samplers.program import Program, Streams
@@ -20,9 +20,12 @@ from ...samplers.simulation import collect
 from ...samplers.starts import Fixed
 from ...samplers.storage import Layout, Stored
 from ...samplers.support import Support
+from .states import distinct, joined, nearby, uniform
+from .wording import Wording, in_steps
 
 POOL_SHARE = 0.04  # of the work, to draw the pool, and again to run on from it
 MAX_POOL_DRAWS = 128
+MAX_POOL_SWEEPS = 1000
 MAX_WORDS = 2**22  # of states that a test holds at once
 
 
@@ -39,36 +42,9 @@ class _Picked:
         return self.states[self.picks[numbers]], streams
 
 
-def joined(parts: Sequence[Stored]) -> Stored:
-    """Lists of states, end to end."""
-    return Stored(parts[0].layout, np.concatenate([part.to(parts[0].layout).words for part in parts]))
-
-
-def equal(first: Stored, second: Stored) -> NDArray[np.bool_]:
-    """Which states are the same in two arrays of them."""
-    return (first.words == second.to(first.layout).words).all(-1)
-
-
-def rows_of(states: Stored) -> NDArray[Any]:
-    """The states, unpacked into the narrowest integers."""
-    values = states.layout.space.values
-    return states.unpack(np.min_scalar_type(values - 1) if values <= 2**16 else np.int64)
-
-
-def distinct(states: Stored) -> Stored:
-    """`states` without repeats."""
-    places = {row.tobytes(): j for j, row in enumerate(states.words)}
-    return states[np.fromiter(places.values(), np.int64)]
-
-
 def doublings(longest: float) -> NDArray[np.int64]:
     """The times 1, 2, 4, … up to `longest`."""
     return 1 << np.arange(max(1, int(longest)).bit_length())
-
-
-def in_steps(count: int) -> str:
-    """A number of steps, in words."""
-    return "1 step" if count == 1 else f"{count:,} steps"
 
 
 def size_of(value: Any) -> int:
@@ -76,75 +52,46 @@ def size_of(value: Any) -> int:
     return sum(map(size_of, value)) if isinstance(value, tuple) else np.size(value)
 
 
-@dataclass(eq=False)
-class Exam:
+class Exam(Wording):
     """The examination of the chain of `program`, with `work` for all its tests.
 
     `support` is its list of states, if that is at hand. `declarations` names the fields to test; no other is
     used. Unless `thorough`, the tests leave out whatever would compile code that an estimator has no use for.
     """
 
-    program: Program
-    support: Support | None
-    runner: Runner
-    work: float
-    declarations: Collection[str]
-    thorough: bool
-    measured: dict[str, Any] = field(default_factory=dict)  # figures for the report
-    memo: dict[str, Any] = field(default_factory=dict)
+    def __init__(
+        self,
+        program: Program,
+        support: Support | None,
+        runner: Runner,
+        work: float,
+        declarations: Collection[str],
+        thorough: bool,
+    ) -> None:
+        self.program, self.support, self.runner = program, support, runner
+        self.work, self.declarations, self.thorough = work, declarations, thorough
+        self.chain, self.space, self.layout = program.chain, program.chain.space, program.layout
+        self.random = runner.generator()
+        self.memo: dict[str, Any] = {}
+        self.measured: dict[str, Any] = {}  # figures for the report
 
-    def __post_init__(self) -> None:
-        self.chain: Chain = self.program.chain
-        self.space, self.layout = self.chain.space, self.program.layout
-        self.random = self.runner.generator()
+        sites, is_compact = self.space.sites, self.layout.bits == Layout.compact(self.space).bits
         self.start_cost = 30 + 4 * self.layout.words  # of a trajectory, before it takes a step
-        self.row_cost = 30 + self.space.sites * (3 if self.space.sites <= 64 else 0.5)  # to unpack and store
+        self.row_cost = 30 + sites * (3 if sites <= 64 else 0.5)  # to unpack a state and store it again
+        self.weigh_cost = self.cost_of(self.chain.target) + (0 if is_compact else self.row_cost)
 
     def cost_of(self, function: Any) -> float:
         """The work of `function(x, params)`. One with a loop is taken to read all of `x` and of `params`."""
+        sites = self.space.sites
         if not callable(function):
             return 0
-        sites = self.space.sites
-        return 10 + (
-            2 * sites + size_of(self.chain.params) / 2 if sites > 1 and has_loop(function) else sites / 4
-        )
-
-    @cached_property
-    def weigh_cost(self) -> float:
-        """The work of `weigh`, a state."""
-        is_converted = self.layout.packed != Layout.compact(self.space).packed
-        return self.cost_of(self.chain.target) + self.row_cost * is_converted
-
-    @cached_property
-    def weigh(self) -> Callable[[Stored], NDArray[np.float64]]:
-        """The function from states to their log weights."""
-        return log_weigher(self.chain, Layout.compact(self.space))
+        if not has_loop(function):
+            return 10 + sites / 4
+        return 10 + 2 * sites + min(size_of(self.chain.params) / 2, 1000 + sites**2)
 
     def afford(self, work: float, each: float, held: int = 1) -> int:
         """How many trials of the work `each` fit into `work`, and into memory if each keeps `held` states."""
-        return int(min(work / each, MAX_WORDS / (held * self.layout.words) if held else np.inf))
-
-    def show(self, state: Stored) -> str:
-        """One state in the user's labels."""
-        return self.chain.describe(state.unpack())
-
-    def show_change(self, before: Stored, after: Stored) -> str:
-        """The state `after`, by where it differs from `before` if it is too long to show."""
-        old, new = before.unpack(), after.unpack()
-        sites = np.flatnonzero(old != new)
-        if self.space.sites <= 24 or not 0 < len(sites) <= 4:
-            return self.show(after)
-        return "the same but for " + " and ".join(f"{self.site(i)} = {self.value(new[i])}" for i in sites)
-
-    def site(self, i: int) -> str:
-        """A site in the user's labels."""
-        return f"x[{i}]" + (
-            "" if self.chain.site_labels is None else f" (site {self.chain.site_labels[i]!r})"
-        )
-
-    def value(self, value: int) -> str:
-        """The value of a site in the user's labels."""
-        return str(value) if self.chain.value_labels is None else repr(self.chain.value_labels[value])
+        return int(min(work / each, MAX_WORDS / (held * self.layout.words)))
 
     def paths(self, starts: Sequence[Stored], times: Any, program: Program | None = None) -> Stored:
         """The states `[j, t, copy]` at ascending `times`, from `starts[copy][j]`."""
@@ -154,19 +101,30 @@ class Exam:
 
     def run(self, starts: Stored, steps: int, program: Program | None = None) -> Stored:
         """Where each of `starts` is after `steps` steps."""
-        return self.paths([starts], [steps], program)[:, 0, 0] if len(starts) else starts
+        return self.paths([starts], [steps], program)[:, 0, 0].to(self.layout) if len(starts) else starts
+
+    def run_inside(self, starts: Stored, steps: int) -> Stored:
+        """As `run`, but raise `LeftSupport` unless all end in the support."""
+        ends = self.run(starts, steps)
+        for j in np.flatnonzero(~self.inside(ends))[:1]:
+            why = "has the weight 0" if self.weigh(ends[[j]])[0] == -np.inf else "`support` leaves out"
+            raise LeftSupport(
+                f"in {in_steps(steps)} it went from {self.show(starts[j])} to "
+                f"{self.show_change(starts[j], ends[j])}, which {why}"
+            )
+        return ends
 
     def run_mixed(self, starts: Stored, times: Any) -> tuple[Stored, NDArray[np.int64]]:
         """Where each of `starts` is after one of `times`, taken in turn; and after which."""
         ends = np.empty((len(starts), self.layout.words), np.uint64)
         for i, time in enumerate(times):
-            ends[i :: len(times)] = self.run(starts[i :: len(times)], time).to(self.layout).words
-        return Stored(self.layout, ends), np.asarray(times)[np.arange(len(starts)) % len(times)]
+            ends[i :: len(times)] = self.run(starts[i :: len(times)], time).words
+        return Stored(self.layout, ends), np.resize(times, len(starts))
 
     def step_from(
         self, states: Stored, picks: Any, read: Callable[[Stored, Any], Any], program: Program | None = None
     ) -> NDArray[np.int64]:
-        """The whole number `read(end, pick)` after one step from each of `states[picks]`. No state is kept."""
+        """The whole number `read(end, pick)` after one step from each of `states[picks]`."""
         program, out = program or self.program, np.empty(len(picks), np.int64)
 
         def handle(batch: Batch) -> None:
@@ -177,38 +135,29 @@ class Exam:
             self.runner.visit(program, _Picked(states, picks), len(picks), 1, handle)
         return out
 
+    def step_listed(self, support: Support, tails: Any, program: Program) -> NDArray[np.int64]:
+        """The place in `support` after a step from each of `tails`; -1 where another chain leaves it."""
+        heads = self.step_from(support.states, tails, lambda ends, _: support.find(ends), program)
+        for tail in tails[heads < 0][:1] if program is self.program else ():
+            raise LeftSupport(f"a step from {self.show(support.states[tail])} ended outside it")
+        return heads
+
     def some(self, states: Stored, count: int) -> Stored:
         """`count` independent, uniform choices from `states`."""
         return states[self.random.integers(len(states), size=count)].to(self.layout)
 
     def uniform(self, count: int) -> Stored:
         """Uniform states of the whole space."""
-        space = self.space
-        if space.counts is None and space.sizes.min() == space.values:  # several times as fast
-            narrow = np.min_scalar_type(space.values - 1)
-            return self.layout.store(
-                self.random.integers(space.values, size=(count, space.sites), dtype=narrow)
-            )
-        return self.layout.store(space.sample(count, rng=self.random))
+        return uniform(self.layout, count, self.random)
 
-    def nearby(self, states: Stored, swaps: float = 0.0, site: int | None = None) -> Stored:
-        """Each state with one random site changed or, with the chance `swaps`, exchanged with another.
+    def nearby(self, states: Stored, swaps: float = 0, site: int | None = None) -> Stored:
+        """A state of the space near each of `states`."""
+        return nearby(states.to(self.layout), self.random, swaps, site)
 
-        The move is symmetric. In a space of arrangements every move is an exchange.
-        """
-        rows, random, sizes = rows_of(states), self.random, self.space.sizes
-        each, (i, j) = np.arange(len(rows)), random.integers(len(sizes), size=(2, len(rows)))
-        i = i if site is None else np.full(len(rows), site)
-        is_swap = (sizes[i] == sizes[j]) & (random.random(len(rows)) < swaps) | (
-            self.space.counts is not None
-        )
-        j = np.where(is_swap, j, i)
-        # Jumps of every scale, since a site may have a billion values.
-        jump = (sizes[i] ** random.random(len(rows))).astype(np.int64) * random.choice([-1, 1], len(rows))
-        new = np.where(is_swap, rows[each, j], (rows[each, i] + jump) % sizes[i])
-        rows[each, j] = rows[each, i]
-        rows[each, i] = new
-        return self.layout.store(rows)
+    @cached_property
+    def weigh(self) -> Callable[[Stored], NDArray[np.float64]]:
+        """The function from states to their log weights."""
+        return log_weigher(self.chain, Layout.compact(self.space))
 
     @cached_property
     def is_allowed(self) -> Callable[[Stored], NDArray[np.bool_]] | None:
@@ -222,18 +171,11 @@ class Exam:
         return lambda states: evaluate(states) > 0
 
     def inside(self, states: Stored) -> NDArray[np.bool_]:
-        """Which states are in the support."""
-        has_weight = self.weigh(states) > -np.inf
-        return has_weight if self.is_allowed is None else has_weight & self.is_allowed(states)
-
-    def require_inside(self, starts: Stored, ends: Stored, steps: int) -> None:
-        """Raise `LeftSupport` unless all `ends` are in the support."""
-        for j in np.flatnonzero(~self.inside(ends))[:1]:
-            why = "has the weight 0" if self.weigh(ends[j : j + 1])[0] == -np.inf else "`support` leaves out"
-            raise LeftSupport(
-                f"the chain leaves the support: in {in_steps(steps)} it went from {self.show(starts[j])} to "
-                f"{self.show_change(starts[j], ends[j])}, which {why}"
-            )
+        """Which of a list of states are in the support."""
+        is_inside = self.weigh(states) > -np.inf
+        if self.is_allowed is not None:
+            is_inside[is_inside] = self.is_allowed(states[is_inside])
+        return is_inside
 
     @cached_property
     def takes_any_state(self) -> bool:
@@ -244,7 +186,7 @@ class Exam:
 
     @cached_property
     def named(self) -> Stored:
-        """The states of the support that the chain names, its default start first, and the ends of the space."""
+        """The default start, the other states that the chain names and the space's ends, if in the support."""
         chain, space = self.chain, self.space
         states = [space.first() if chain.start is None else chain.start, *chain.worst_starts]
         states += [] if chain.order is None else [chain.order.top, chain.order.bottom]
@@ -254,28 +196,36 @@ class Exam:
         return candidates[self.inside(candidates)]
 
     @cached_property
-    def pool(self) -> Stored:
-        """Varied states of the support: named ones, uniform ones, and where the chain goes from both."""
-        work, each = POOL_SHARE * self.work, self.weigh_cost + self.row_cost + 10 * self.space.sites
-        count, seeds = min(MAX_POOL_DRAWS, self.afford(work, each, 8)), [self.named]
+    def _draws(self) -> int:
+        each = self.weigh_cost + self.row_cost + 10 * self.space.sites
+        return min(MAX_POOL_DRAWS, self.afford(POOL_SHARE * self.work, each, 8))
+
+    @cached_property
+    def seeds(self) -> Stored:
+        """The named states, and uniform ones of the support where those can be found."""
         if self.support is not None:
-            seeds.append(self.some(self.support.states, max(1, count)))
-        elif self.takes_any_state and count:
-            seeds.append((drawn := self.uniform(count))[self.inside(drawn)])
-        states = joined(seeds)
-        if len(states) and count:
-            starts = joined([self.some(part, -(-count // 2)) for part in seeds if len(part)])
-            steps = 1 + int(min(work / len(starts) / self.program.cost, 1000 * self.space.sites))
-            for part, time in (starts[::2], 1 + steps // 32), (starts[1::2], steps):
-                self.require_inside(part, ends := self.run(part, time), time)
-                states = joined([states, ends])
-        return distinct(states)
+            return joined([self.named, self.some(self.support.states, max(1, self._draws))])
+        drawn = self.uniform(self._draws if self.takes_any_state else 0)
+        return joined([self.named, drawn[self.inside(drawn)]])
+
+    @cached_property
+    def pool(self) -> Stored:
+        """Varied states of the support, all distinct: the seeds, and where the chain goes from them."""
+        count = self._draws // 2
+        if not count:
+            return distinct(self.seeds)
+        steps = POOL_SHARE * self.work / (count * self.program.cost)
+        steps = int(min(steps, MAX_POOL_SWEEPS * self.space.sites))
+        ends = [self.run_inside(self._among(self.seeds, count), 1 + time) for time in (steps // 32, steps)]
+        return distinct(joined([self.seeds, *ends]))
 
     def varied(self, count: int) -> Stored:
         """`count` independent choices from the pool, a quarter of them among the named states."""
-        picks = self.random.integers(len(self.pool), size=count)
-        named = self.random.integers(len(self.named) or len(self.pool), size=count)
-        return self.pool[np.where(self.random.random(count) < 0.25, named, picks)]
+        return self._among(self.pool, count)
+
+    def _among(self, states: Stored, count: int) -> Stored:
+        choices = np.where(self.random.random(count) < 0.25, len(self.named) or len(states), len(states))
+        return states[self.random.integers(choices)]
 
 
 def _on_every_prefix(allowed: Function) -> Function:

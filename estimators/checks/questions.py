@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ...samplers.evaluation import Evaluator
 from ...samplers.storage import Stored
-from .exam import Exam, rows_of
+from .exam import Exam
+from .states import is_deck, rows_of
 
 QUANTILES = 0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98
 MAX_CELLS = 2**14  # sites times bins of values
@@ -37,8 +38,8 @@ class Reading(NamedTuple):
 def reading_cost(exam: Exam) -> float:
     """The work of reading one state and of answering every question about it."""
     statistics = sum(exam.cost_of(s.function) + 20 for s in exam.chain.statistics) if exam.thorough else 0
-    per_site = 7 if exam.space.counts is None else 14
-    return 200 + exam.row_cost + per_site * exam.space.sites + exam.weigh_cost + statistics
+    per_site = 14 if is_deck(exam.space) else 5
+    return 120 + exam.row_cost + per_site * exam.space.sites + exam.weigh_cost + statistics
 
 
 def features(exam: Exam, states: Stored, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
@@ -47,23 +48,37 @@ def features(exam: Exam, states: Stored, rows: NDArray[Any]) -> dict[str, NDArra
     if callable(chain.target):
         found["the log weight"] = exam.weigh(states)
     for statistic in chain.statistics if exam.thorough else ():
-        values = Evaluator(statistic.function, chain.params, exam.layout)(states).reshape(len(rows), -1).T
-        for k, column in enumerate(values[:MAX_COMPONENTS]):
-            found[statistic.name + f"[{k}]" * (len(values) > 1)] = column
+        # A statistic need not make sense outside the support.
+        has_weight = found.get("the log weight", np.zeros(len(rows))) > -np.inf
+        values = Evaluator(statistic.function, chain.params, exam.layout)(states[has_weight])
+        for k, column in enumerate(np.atleast_2d(values.T)[:MAX_COMPONENTS]):
+            name = statistic.name + f"[{k}]" * (values.ndim > 1)
+            found[name] = np.zeros(len(rows))
+            found[name][has_weight] = column
     if space.counts is None:
         found["the sum of x"] = rows.sum(1, np.int64)
         for value in (
             range(space.values) if 2 < space.values <= MAX_COUNTED_VALUES and space.sites > 1 else ()
         ):
             found[f"the number of sites at {exam.value(value)}"] = _count(rows == value)
-    if space.sites == space.values and space.counts is not None:
-        found["the number of fixed points"] = _count(rows == np.arange(space.sites, dtype=rows.dtype))
-        found["the number of successions"] = _count(rows[:, 1:] == rows[:, :-1] + 1)
+    if is_deck(space):
+        found |= _of_decks(rows)
     elif space.sites > 1:
         found["the number of equal neighbours in x"] = _count(rows[:, 1:] == rows[:, :-1])
     if space.sites > 1 and space.values > 2:
         found["the number of descents"] = _count(rows[:, 1:] < rows[:, :-1])
     return found
+
+
+def _of_decks(rows: NDArray[Any]) -> dict[str, NDArray[np.int32]]:
+    places, inverse = np.arange(rows.shape[1], dtype=rows.dtype), np.empty_like(rows)
+    np.put_along_axis(inverse, rows, places, 1)
+    return {
+        "the number of fixed points": _count(rows == places),
+        "the number of cards in cycles of length 2": _count((rows == inverse) & (rows != places)),
+        "the number of successions": _count(rows[:, 1:] == rows[:, :-1] + 1),
+        "the number of rising sequences": _count(inverse[:, 1:] < inverse[:, :-1]) + 1,
+    }
 
 
 def _count(marks: NDArray[np.bool_]) -> NDArray[np.int32]:
@@ -87,7 +102,7 @@ def _lean(first: NDArray[Any], second: NDArray[Any], size: int) -> NDArray[np.fl
 class Questions:
     """Whether a feature exceeds a cut, whether a site has a value, and whether a state is a given one.
 
-    Two features are learned from `pilot`: a sum of scores of the sites' values, and a score of the whole state.
+    Two features are learned from `pilot`: a sum of scores of the sites' values, and a score of the state.
     """
 
     def __init__(self, exam: Exam, pilot: Pairs) -> None:
@@ -97,10 +112,13 @@ class Questions:
         self.cell_count, self._offsets = space.sites * self._bins, np.arange(space.sites) * self._bins
 
         keys = np.concatenate([_keys(side, pilot.origins) for side in sides])
-        keys, where, place, repeats = np.unique(keys, True, True, True)
+        keys, where, place, repeats = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
         self._keys, self._pilot, self._where = keys[repeats > 1], pilot, where[repeats > 1]
         self.state_count = len(self._keys)
-        self._state_scores = np.append(_lean(*np.split(place, 2), len(keys))[repeats > 1], 0)
+        lean = _lean(place[: len(pilot.first)], place[len(pilot.first) :], len(keys))
+        self._state_scores = np.append(lean[repeats > 1], 0)
         first, second = (self._binned(rows_of(side)) + self._offsets for side in sides)
         self._site_scores = _lean(first, second, self.cell_count)
 

@@ -8,11 +8,13 @@ from ...samplers.meeting import enclosure
 from ...samplers.storage import Layout
 from . import samples
 from .comparison import compare
-from .exam import Exam, in_steps, joined
+from .exam import Exam
 from .findings import OVER_BUDGET, Finding
 from .questions import Pairs
 from .significance import judged
+from .states import joined
 from .weights import against_weights
+from .wording import in_steps
 
 FAULT = "the sampler does not draw from the target"
 FIRST_DRAWS = 256
@@ -20,7 +22,7 @@ STEPS = 15  # of the chain, from samples that there is no target to judge by
 
 
 def check_sampler(exam: Exam, work: float, level: float) -> Finding:
-    """Compare its draws with true samples if there are any, else with the weights, else with the chain's next states."""
+    """Judge its draws by true samples if there are any, else by the weights, else by the chain's steps."""
     sampler = exam.chain.sampler
     if isinstance(sampler, Chain) and (mismatch := _mismatch(exam, sampler)):
         return Finding("proved", f"the sampler, {sampler}, {mismatch}")
@@ -63,8 +65,6 @@ def _mismatch(exam: Exam, sampler: Chain) -> str | None:
         return f"has another target: it gives {exam.show(states[0])} the weight 0"
     own, theirs = own - own[0], theirs - theirs[0]
     for j in np.flatnonzero(~np.isclose(own, theirs, rtol=1e-9, atol=1e-6))[:1]:
-        return (
-            f"has another target: from {exam.show(states[0])} to {exam.show_change(states[0], states[j])} its log "
-            f"weight changes by {theirs[j]:.6g}, and the chain's by {own[j]:.6g}"
-        )
+        move = f"from {exam.show(states[0])} to {exam.show_change(states[0], states[j])}"
+        return f"has another target: {move} its log weight changes by {theirs[j]:.6g}, not by {own[j]:.6g}"
     return None

@@ -13,6 +13,7 @@ from ...samplers.program import Program
 from ...samplers.storage import Stored
 from .exam import Exam
 
+MIN_WORK_A_SITE = 3000  # a sample takes some sweeps of several copies
 PILOT_SHARE = 0.02  # of the work, to see whether coupled copies meet
 MIN_WORK_TO_COUPLE = 3e8  # less would not repay a compile, or buy enough samples
 
@@ -39,12 +40,17 @@ def _once(find: Callable[[Exam], Source | None]) -> Callable[[Exam], Source | No
     return remembered
 
 
+def uniform(exam: Exam) -> Source:
+    """Samples of the uniform law on the whole space."""
+    return Source(exam.uniform, exam.row_cost + exam.space.sites * (2 if exam.space.counts is None else 12))
+
+
 @_once
 def direct(exam: Exam) -> Source | None:
     """Samples of a target that is uniform or listed. They rest on nothing else."""
-    space, support = exam.space, exam.support
+    support = exam.support
     if exam.chain.target == "uniform" and exam.chain.support is None:
-        return Source(exam.uniform, exam.row_cost + space.sites * (2 if space.counts is None else 15))
+        return uniform(exam)
     if support is None or support.probabilities is None:
         return None
     cumulative = np.cumsum(support.probabilities)[:-1]
@@ -70,16 +76,13 @@ def declared(exam: Exam) -> Source | None:
         exam.layout.store([chain.space.first()]),
     )
     cost = program.cost + exam.start_cost + exam.row_cost
-    return Source(
-        lambda count: exam.run(exam.some(blank, count), 1, program).to(exam.layout), cost, "the sampler"
-    )
+    return Source(lambda count: exam.run(exam.some(blank, count), 1, program), cost, "the sampler")
 
 
 @_once
 def coupled(exam: Exam) -> Source | None:
     """Samples of the chain's own stationary law, whatever its target says, by coupling from the past."""
-    name, doubt = ("order", "the order") if exam.chain.order else ("bounding", "the bounding chain")
-    return _from_the_past(exam, exam.chain, doubt) if name in exam.declarations else None
+    return _from_the_past(exam, exam.chain, "the order" if exam.chain.order else "the bounding chain")
 
 
 def best(exam: Exam) -> Source | None:
@@ -87,8 +90,15 @@ def best(exam: Exam) -> Source | None:
     return direct(exam) or declared(exam) or coupled(exam)
 
 
+def may_couple(exam: Exam, chain: Chain) -> bool:
+    """Whether coupling `chain` from the past is worth a try: it is the sampler, or the chain itself."""
+    least = max(MIN_WORK_A_SITE * exam.space.sites, 0 if exam.thorough else MIN_WORK_TO_COUPLE)
+    enclosed = enclosure(chain) if exam.work >= least else None
+    return enclosed is not None and (chain is not exam.chain or enclosed.declaration in exam.declarations)
+
+
 def _from_the_past(exam: Exam, chain: Chain, doubt: str) -> Source | None:
-    if (not exam.thorough and exam.work < MIN_WORK_TO_COUPLE) or (enclosed := enclosure(chain)) is None:
+    if not may_couple(exam, chain) or (enclosed := enclosure(chain)) is None:
         return None
     sampler = PerfectSampler(exam.runner, chain, enclosed, PILOT_SHARE * exam.work)
     if sampler.length is None:

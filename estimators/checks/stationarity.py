@@ -5,11 +5,13 @@ import numpy as np
 from ...samplers.storage import Stored
 from . import samples
 from .comparison import compare, pair_cost
-from .exam import Exam, distinct, equal, in_steps, joined
+from .exam import Exam
 from .findings import NO_TARGET, Finding
 from .flows import MAX_STEPS, Flows, listed_flows
 from .questions import Pairs
 from .significance import Clue, judged, strongest, surplus
+from .states import choices, distinct, equal, joined
+from .wording import in_steps
 
 FAULT = "the target is not stationary"
 INFLOW_SHARE = 0.25  # of the work, where there are exact samples as well
@@ -36,15 +38,15 @@ def check_stationarity(exam: Exam, work: float, level: float) -> Finding:
 
 
 def _drift(exam: Exam, source: samples.Source, work: float) -> Clue | None:
-    # Errors add up along a run, so it may cost as much as drawing and judging it. An odd one shows a period of 2.
+    # Errors add up along a run, so it gets a fair part of the work of a pair. An odd length shows
+    # a law that alternates.
     each = source.cost + exam.start_cost + exam.weigh_cost
     steps = int((each + pair_cost(exam)) / exam.program.cost / 2) | 1
 
     def draw(count: int) -> Pairs:
         starts = source.draw(count)
         starts = starts[exam.inside(starts)] if source.doubt else starts
-        exam.require_inside(starts, ends := exam.run(starts, steps), steps)
-        return Pairs(starts, ends)
+        return Pairs(starts, exam.run_inside(starts, steps))
 
     what = f"an exact sample and the chain {in_steps(steps)} later"
     return compare(exam, draw, work, each + steps * exam.program.cost, what)
@@ -52,8 +54,9 @@ def _drift(exam: Exam, source: samples.Source, work: float) -> Clue | None:
 
 def _inflow_everywhere(exam: Exam, flows: Flows) -> Clue:
     """Thinning each step by the weight of its start leaves no state with more coming in than going out."""
-    (pilot, (states, weights, tails, heads)), scale = flows.halves(), flows.log_weights.copy()
-    np.maximum.at(scale, pilot.heads, weights[pilot.tails])
+    states, weights, pilot = flows.states, flows.log_weights, len(flows.tails) // 4
+    tails, heads, scale = flows.tails[pilot:], flows.heads[pilot:], weights.copy()
+    np.maximum.at(scale, flows.heads[:pilot], weights[flows.tails[:pilot]])
     # A start heavier than the scale is undercounted, which only favours the chain.
     threshold = weights[tails] + exam.random.exponential(size=len(tails))
     entered, left = (
@@ -82,14 +85,12 @@ def _inflow_at_hubs(exam: Exam, work: float) -> Clue | None:
 
 def _inflow_at(exam: Exam, hub: Stored, work: float, each: float) -> Clue:
     """What flows into `hub` from any set of states is at most what flows in from all, and that flows out."""
-    choices = exam.space.sites * min(exam.space.values, 64)
-    tries = 1 + min(8 * choices, exam.afford(work / 4, exam.weigh_cost + 2 * exam.row_cost + each + 600, 4))
+    tries = 1 + min(
+        4 * choices(exam.space), exam.afford(work / 4, exam.weigh_cost + 2 * exam.row_cost + each + 600, 4)
+    )
     copies = exam.some(hub, tries)
-    exam.require_inside(copies[: tries // 2], onward := distinct(exam.run(copies[: tries // 2], 1)), 1)
-    around = distinct(joined([hub, onward, exam.nearby(copies)]))
-    weights = exam.weigh(around)
-    if exam.is_allowed is not None:
-        weights = np.where(exam.is_allowed(around), weights, -np.inf)
+    around = distinct(joined([hub, exam.run(copies, 1), exam.nearby(copies)]))  # the hub comes first
+    weights = np.where(exam.inside(around), exam.weigh(around), -np.inf)
     chances, entered, left = np.exp(weights - weights.max()), 0, 0
     total = int(0.75 * work / each)
     for done in range(0, total, MAX_STEPS):

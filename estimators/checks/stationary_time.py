@@ -1,7 +1,7 @@
 """Whether a declared strong stationary time can be one.
 
-Its clock is not tied to the chain's trajectory, so only its law can be tested. Once the time has come the state
-is stationary: so P(X_t in A) ≥ P(T ≤ t) π(A), and two starts differ on A by at most P(T > t).
+Its clock is not tied to the chain's trajectory, so only its law can be tested. Once the time has come the
+state is stationary: so P(X_t in A) ≥ P(T ≤ t) π(A), and two starts differ on A by at most P(T > t).
 """
 
 import numpy as np
@@ -12,10 +12,11 @@ from ...samplers.program import Program
 from ...samplers.storage import Stored
 from . import samples
 from .comparison import MIN_PAIRS, pair_cost
-from .exam import Exam, in_steps
+from .exam import Exam
 from .findings import OVER_BUDGET, Finding
 from .questions import Pairs, Questions
 from .significance import Clue, judged, strongest, surplus
+from .wording import in_steps
 
 PILOT_CLOCKS = 32
 SHARES_REACHED = 0.9, 0.5  # the times that are tested are those by which so many clocks have rung
@@ -83,8 +84,8 @@ def _too_early(exam: Exam, clocks: _Clocks, start: Stored, steps: int, work: flo
     def tell(i: int) -> str:
         cut, verb = questions.cuts[i % len(questions.cuts)], "held" if i < len(questions.cuts) else "failed"
         return (
-            f"after {in_steps(steps)}, {rung.sum():,} of {len(rung):,} clocks had rung, yet “{cut}” {verb} of only "
-            f"{own[i].sum():,} runs from {exam.show(start[0])}, against {other[i].sum():,} "
+            f"after {in_steps(steps)}, {rung.sum():,} of {len(rung):,} clocks had rung, yet “{cut}” {verb} "
+            f"of only {own[i].sum():,} runs from {exam.show(start[0])}, against {other[i].sum():,} "
             + ("exact samples" if source else "runs from other starts")
         )
 

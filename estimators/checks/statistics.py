@@ -79,7 +79,8 @@ def _misfit(values: NDArray[np.int64], law: NDArray[np.float64], counts: NDArray
         more = at_least(hits, total, chances * (1 + LAW_TOLERANCE) + 1e-12)
         fewer = at_least(total - hits, total, 1 - chances * (1 - LAW_TOLERANCE))
         i = np.minimum(more, fewer).argmin()
-        text = f"it was {words}{values[seen[i]]} in {hits[i]:,} of {total:,} exact samples, not about {total * chances[i]:,.1f}"
+        counted = f"{hits[i]:,} of {total:,} exact samples, not about {total * chances[i]:,.1f}"
+        text = f"it was {words}{values[seen[i]]} in {counted}"
         return Clue(min(1.0, 2 * len(values) * float(min(more[i], fewer[i]))), text)
 
     return strongest(family(counts, law, ""), family(counts.cumsum(), law.cumsum(), "at most "))
@@ -145,5 +146,6 @@ def _matched(ends: Stored, drawn: Stored, evaluate: Evaluator) -> Pairs:
     mine, theirs = wanted.argsort(kind="stable"), offered.argsort(kind="stable")
     wanted, offered = wanted[mine], offered[theirs]
     places = offered.searchsorted(wanted) + np.arange(len(wanted)) - wanted.searchsorted(wanted)
-    found = places < offered.searchsorted(wanted, "right")
+    found = np.flatnonzero(places < offered.searchsorted(wanted, "right"))
+    found = found[mine[found].argsort()]  # back in random order, for the pilot
     return Pairs(ends[mine[found]], drawn[theirs[places[found]]])

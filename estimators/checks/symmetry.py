@@ -3,9 +3,11 @@
 import numpy as np
 
 from ...samplers.storage import Stored
-from .exam import Exam, doublings, equal, in_steps
+from .exam import Exam, doublings
 from .findings import OVER_BUDGET, Finding
 from .significance import imbalance, judged
+from .states import equal
+from .wording import in_steps
 
 FAULT = "the starts do not all have the same curve"
 MIN_PILOT_PAIRS = 200
@@ -16,7 +18,8 @@ MAX_TIME = 64
 def check_symmetry(exam: Exam, work: float, level: float) -> Finding:
     """At time 0 the distance is 1 − π(start). Later, two runs from one start coincide equally often from all.
 
-    The second follows from any symmetry of the chain, though not strictly from equal curves: so it is suspected.
+    The second follows from any symmetry of the chain, though not strictly from equal curves, so a failure
+    is only suspected.
     """
     pool = exam.pool
     weights = exam.weigh(pool)
@@ -38,7 +41,7 @@ def check_symmetry(exam: Exam, work: float, level: float) -> Finding:
     rates = _coincidences(exam, starts, count // len(starts), times).mean(1)
     mean = rates.mean(0)
     t = (np.ptp(rates, axis=0) / np.sqrt(mean * (1 - mean) + 1 / count)).argmax()
-    # The start that strays most is set against the most usual one, and against the other extreme.
+    # The pilot picks a time, and the two extreme starts and a usual one; fresh runs judge them.
     order = rates[:, t].argsort(kind="stable")
     chosen = starts[order[[0, len(order) // 2, -1]]]
     met = _coincidences(exam, chosen, count // 3, times[t : t + 1])[..., 0]

@@ -11,10 +11,12 @@ import numpy as np
 from ...samplers.storage import Stored
 from . import samples
 from .comparison import compare, pair_cost, rises_and_falls
-from .exam import Exam, in_steps, rows_of
+from .exam import Exam
 from .findings import OVER_BUDGET, Finding
 from .questions import Pairs, features
 from .significance import Clue, imbalance, judged
+from .states import rows_of
+from .wording import in_steps
 
 MIN_SAMPLES = 300
 MAX_SAMPLES = 20_000
@@ -32,11 +34,12 @@ def yardstick(
 ) -> Stored:
     """`states` after some moves of a walk that is reversible for the target, and never changes `kept`."""
     states = Stored(exam.layout, states.to(exam.layout).words.copy())
-    weights, values = exam.weigh(states), kept and kept(states)
+    weights, values = exam.weigh(states), kept(states) if kept else np.empty(0)
     for _ in range(moves):
         offered = exam.weigh(proposed := exam.nearby(states, swaps))
         accept = offered > weights - exam.random.exponential(size=len(states))
-        accept &= True if kept is None else kept(proposed) == values
+        if kept is not None:
+            accept[accept] = kept(proposed[accept]) == values[accept]
         states.words[accept], weights[accept] = proposed.words[accept], offered[accept]
     return states
 
@@ -44,7 +47,7 @@ def yardstick(
 def against_weights(exam: Exam, source: samples.Source, work: float) -> Clue | None:
     """Against the claim that `source` samples the target."""
     each, cost = source.cost + pair_cost(exam), move_cost(exam)
-    moves = int(max(1, min(2 * each / cost, (work / MIN_SAMPLES - each) / cost, 2 * exam.space.sites + 8)))
+    moves = int(max(1, min(2 * each / cost, (work / MIN_SAMPLES - each) / cost, exam.space.sites // 2 + 8)))
 
     def draw(count: int) -> Pairs:
         return Pairs(drawn := source.draw(count), yardstick(exam, drawn, moves))
@@ -66,36 +69,36 @@ def check_weights(exam: Exam, work: float, level: float) -> Finding:
 
 
 def _tug_of_war(exam: Exam, work: float, level: float) -> Finding:
-    """Late states stand in for samples. A slow chain may drift, but has no cause to undo the yardstick's work."""
+    """Late states stand in for samples.
+
+    A slow chain may still be drifting, but has no cause to undo what the yardstick does. That is no proof.
+    """
     walking, sites, cost = 0.65 * work, exam.space.sites, move_cost(exam)
     count = max(MIN_SAMPLES, min(MAX_SAMPLES, exam.afford(walking, sites * cost + 2 * pair_cost(exam), 4)))
     moves = int(min(sites, walking / (count * cost + CALL_WORK)))
     steps = int((work - walking) / (1.25 * count * exam.program.cost))
     if moves < 1 or steps < 8:
         return OVER_BUDGET
-    exam.require_inside(starts := exam.varied(count), late := exam.run(starts, steps), steps)
+    late = exam.run_inside(exam.varied(count), steps)
     pushed = yardstick(exam, late, moves)
     first, second, third = (
         features(exam, s, rows_of(s)) for s in (late, pushed, exam.run(pushed, steps // 4))
     )
-    push, pull, net = (
-        rises_and_falls(first, second),
-        rises_and_falls(second, third),
-        rises_and_falls(first, third),
-    )
-    names = list(first)
+    push, pull = rises_and_falls(first, second), rises_and_falls(second, third)
+    net, names = rises_and_falls(first, third), list(first)
 
     def is_clear(counts: Any) -> bool:
-        return imbalance(*counts, str).p_value < SETTLED_LEVEL
+        return imbalance(counts[0], counts[1], str).p_value < SETTLED_LEVEL
 
     is_undone = np.sign(push[0] - push[1]) == np.sign(pull[1] - pull[0])
     is_undone &= [is_clear(pull[:, i]) and not is_clear(net[:, i]) for i in range(len(names))]
     clue = imbalance(
-        *push * is_undone,
+        push[0] * is_undone,
+        push[1] * is_undone,
         lambda i: (
             f"after {in_steps(steps)}, {moves:,} Metropolis moves on the target raised {names[i]} in "
-            f"{push[0, i]:,} trajectories and lowered it in {push[1, i]:,}; the chain then undid that, raising it in "
-            f"{pull[0, i]:,} and lowering it in {pull[1, i]:,}"
+            f"{push[0, i]:,} trajectories and lowered it in {push[1, i]:,}; the chain then undid that, "
+            f"raising it in {pull[0, i]:,} and lowering it in {pull[1, i]:,}"
         ),
     )
     passed = f"after {in_steps(steps)} the chain does not pull against the target's weights"

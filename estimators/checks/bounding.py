@@ -1,0 +1,64 @@
+"""Whether a bounding chain encloses the chain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...samplers.declarations import Bounding
+from ...samplers.program import Program
+from ...samplers.storage import Stored
+from .coupling import ORIGINS, Imitation, looks, moves_alike
+from .exam import Exam
+from .findings import OVER_BUDGET, Finding
+from .significance import judged
+from .wording import in_steps
+
+UNLIKE = "from a single state, the bounding chain does not move as the chain does"
+
+
+class _Undetermined(Exception):
+    pass
+
+
+def check_bounding(exam: Exam, work: float, level: float, bounding: Bounding) -> Finding:
+    """The set of all states keeps hold of every single one, and a single one moves as the chain does."""
+    program, look = Program(bounding.chain, 2), 4 * exam.row_cost + 30 * exam.space.sites
+    times, count = looks(exam, program, work / 3, look)
+    if count < 1:
+        return OVER_BUDGET
+
+    def encoded(states: Stored) -> Stored:
+        return program.layout.store(bounding.encode(states.unpack()))
+
+    def follow(starts: Sequence[Stored], steps: int) -> Stored:
+        rows = bounding.decode(exam.paths([encoded(starts[0])] * 2, [steps], program)[:, 0, 0].unpack())
+        for j in np.flatnonzero(((rows < 0) | (rows >= exam.space.sizes)).any(-1))[:1]:
+            raise _Undetermined(
+                f"from {exam.show(starts[0][j])} it is at no one state after {in_steps(steps)}"
+            )
+        return exam.layout.store(rows)
+
+    # Unpacked, a state may take eight times the room, and a run is looked at many times.
+    starts = exam.varied(min(count, max(1, exam.afford(np.inf, 1, 16 * len(times)))))
+    everything = program.layout.store([bounding.chain.default_start])[np.zeros(len(starts), np.int64)]
+    rows = bounding.decode(exam.paths([everything, encoded(starts)], times, program).unpack())
+    whole, single = rows[:, :, 0], rows[:, :, 1]
+    for j in np.flatnonzero((single[:, 0] != starts.unpack()).any(-1))[:1]:
+        return Finding(
+            "proved", f"the bounding chain's decode does not undo encode for {exam.show(starts[j])}"
+        )
+    for t, j, i in np.argwhere(((whole >= 0) & (whole != single)).swapaxes(0, 1))[:1]:
+        return Finding(
+            "proved",
+            f"the bounding chain loses a state: after {in_steps(times[t])} it says that {exam.site(i)} is "
+            f"{whole[j, t, i]} from every start, but on the same random numbers it is {single[j, t, i]} from "
+            f"{exam.show(starts[j])}",
+        )
+    imitation = Imitation("the bounding chain", follow, program.cost, look / 2)
+    try:
+        clue = moves_alike(exam, imitation, [exam.varied(ORIGINS)], 2 * work / 3)
+    except _Undetermined as error:
+        return Finding("proved", f"{UNLIKE}: {error}")
+    return judged(
+        clue, level, UNLIKE, "it kept hold of every state that it ran beside, and moved as the chain"
+    )

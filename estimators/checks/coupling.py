@@ -1,0 +1,73 @@
+"""Whether each copy in a coupling moves as the chain does."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.program import Program
+from ...samplers.storage import Stored
+from .comparison import compare, pair_cost
+from .exam import Exam, doublings
+from .findings import Finding
+from .questions import Pairs
+from .significance import Clue, judged, strongest
+from .wording import in_steps
+
+ORIGINS = 32  # few, so that the same move recurs
+LOOKS = 10  # about how often a coupled run is looked at
+
+
+class Imitation(NamedTuple):
+    """A process that should move as the chain: `follow(starts, steps)` runs it from `starts[0]`."""
+
+    name: str
+    follow: Callable[[Sequence[Stored], int], Stored]
+    step_cost: float
+    run_cost: float
+
+
+def looks(exam: Exam, program: Program, work: float, look: float) -> tuple[NDArray[np.int64], int]:
+    """When to look at runs of `program`, from 0 on and at the work `look`; and how many runs to make."""
+    times = np.append(0, doublings(min(LOOKS * look, work / 8) / program.cost))
+    return times, exam.afford(work, len(times) * look + times[-1] * program.cost, 2 * len(times))
+
+
+def moves_alike(exam: Exam, imitation: Imitation, origins: Sequence[Stored], work: float) -> Clue | None:
+    """Compare the chain from `origins[0]` with its imitation, after one step and after many."""
+    step_cost = imitation.step_cost + exam.program.cost
+    run_cost = imitation.run_cost + 3 * exam.start_cost + 2 * len(origins) * exam.row_cost
+
+    def clue(steps: int) -> Clue | None:
+        def draw(count: int) -> Pairs:
+            picks = exam.random.integers(len(origins[0]), size=count)
+            starts = tuple(part[picks] for part in origins)
+            return Pairs(exam.run(starts[0], steps), imitation.follow(starts, steps), starts)
+
+        what = f"the chain and {imitation.name}, {in_steps(steps)} from one start"
+        return compare(exam, draw, work / 2, run_cost + steps * step_cost, what)
+
+    return strongest(
+        clue(1), clue(int(max(2, min(2 * exam.space.sites + 4, 4 * pair_cost(exam) / step_cost))))
+    )
+
+
+def check_coupling(exam: Exam, work: float, level: float) -> Finding:
+    """Test both copies, with the other one far, near or equal."""
+    program = Program(exam.chain, coupling=exam.chain.coupling)
+    first, second, kind = exam.varied(ORIGINS), exam.varied(ORIGINS), np.arange(ORIGINS) % 8
+    near = exam.nearby(first)
+    is_near = (kind >= 4) & exam.inside(near) & exam.takes_any_state
+    second.words[is_near], second.words[kind == 0] = near.words[is_near], first.words[kind == 0]
+
+    def clue(name: str, copy: int, own_first: slice) -> Clue | None:
+        def follow(starts: Sequence[Stored], steps: int) -> Stored:
+            return exam.paths(starts[own_first], [steps], program)[:, 0, copy].to(exam.layout)
+
+        imitation = Imitation(f"the coupling's {name}", follow, program.cost, 3 * exam.row_cost)
+        return moves_alike(exam, imitation, (first, second)[own_first], work / 2)
+
+    both = strongest(clue("x", 0, np.s_[:]), clue("y", 1, np.s_[::-1]))
+    fault = "a copy in the coupling does not move as the chain does"
+    return judged(both, level, fault, "both copies moved as the chain does")

@@ -1,0 +1,70 @@
+"""Lists of stored states: joining and comparing them, and drawing new ones with NumPy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.spaces import Space
+from ...samplers.storage import Layout, Stored
+
+
+def joined(parts: Sequence[Stored]) -> Stored:
+    """Lists of states, end to end."""
+    return Stored(parts[0].layout, np.concatenate([part.to(parts[0].layout).words for part in parts]))
+
+
+def equal(first: Stored, second: Stored) -> NDArray[np.bool_]:
+    """Which states are the same in two arrays of them."""
+    return (first.words == second.to(first.layout).words).all(-1)
+
+
+def distinct(states: Stored) -> Stored:
+    """`states` without repeats, in the order in which they first occur."""
+    places = {row.tobytes(): j for j, row in enumerate(states.words)}
+    return states[np.fromiter(places.values(), np.int64)]
+
+
+def rows_of(states: Stored) -> NDArray[Any]:
+    """The states, unpacked into the narrowest integers."""
+    values = states.layout.space.values
+    return states.unpack(np.min_scalar_type(values - 1) if values <= 2**16 else np.int64)
+
+
+def is_deck(space: Space) -> bool:
+    """Whether the states of `space` are permutations."""
+    return space.counts is not None and bool((space.counts == 1).all())
+
+
+def choices(space: Space) -> int:
+    """About how many local moves a state has."""
+    return space.sites * (min(space.values, 64) if space.counts is None else space.sites)
+
+
+def uniform(layout: Layout, count: int, random: np.random.Generator) -> Stored:
+    """Uniform states of the whole space."""
+    space = layout.space
+    if space.counts is None and space.sizes.min() == space.values:  # several times as fast
+        narrow = np.min_scalar_type(space.values - 1)
+        return layout.store(random.integers(space.values, size=(count, space.sites), dtype=narrow))
+    return layout.store(space.sample(count, rng=random))
+
+
+def nearby(states: Stored, random: np.random.Generator, swaps: float = 0, site: int | None = None) -> Stored:
+    """Each state with one site changed or, with the chance `swaps`, exchanged with another.
+
+    In a space of arrangements every move is an exchange. Unless `site` fixes the site, the move is symmetric.
+    """
+    rows, space, count = rows_of(states), states.layout.space, len(states)
+    i, j = random.integers(space.sites, size=(2, count))
+    i = i if site is None else np.full(count, site)
+    each, sizes = np.arange(count), space.sizes[i]
+    is_swap = (sizes == space.sizes[j]) & (random.random(count) < (swaps if space.counts is None else 1))
+    j = np.where(is_swap, j, i)
+    # Jumps of every scale, since a site may have a billion values.
+    jump = (sizes ** random.random(count)).astype(np.int64) * (2 * random.integers(2, size=count) - 1)
+    new = np.where(is_swap, rows[each, j], (rows[each, i] + jump) % sizes)
+    rows[each, j] = rows[each, i]
+    rows[each, i] = new
+    return states.layout.store(rows)
