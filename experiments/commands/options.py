@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -157,7 +158,7 @@ def build_chain(args: argparse.Namespace) -> Chain:
 def chain_title(args: argparse.Namespace) -> str:
     """A few words for the chain, such as "ising torus:32x32 beta0.3", from which to name its files."""
     words = [
-        Path(value).name.partition(".")[0] if name == "graph" else f"{name}{value}"
+        re.sub(r"(\.\w{1,7})+$", "", Path(value).name) if name == "graph" else f"{name}{value}"
         for name, value in chain_options(args).items()
     ]
     return " ".join(

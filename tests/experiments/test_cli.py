@@ -103,8 +103,10 @@ def test_graph_files_are_read_as_the_flags_say(mixtime, answer):
     nx.write_edgelist(club, "club.txt", data=["weight"])
     assert brackets(answer("mix random_walk --graph club.txt --weight none"), 10)
     assert brackets(answer("mix random_walk --graph club.txt --weight none --lazy"), 21)
-    assert brackets(answer("mix random_walk --graph club.txt"), exact.random_walk(club).mixing_time())
-    _, out, err = mixtime("mix random_walk --graph club.txt")
+    assert brackets(
+        answer("mix random_walk --graph club.txt --budget 1e9"), exact.random_walk(club).mixing_time()
+    )
+    _, out, err = mixtime("mix random_walk --graph club.txt --budget 1e7")
     assert "34 vertices and 78 edges" in err
     assert "--weight none" in err
     assert "34 vertices" not in out
@@ -308,3 +310,13 @@ def test_samples_have_a_column_for_each_site(answer):
     chosen = [[name for name, cell in zip(header, row, strict=True) if cell == "1"] for row in drawn]
     assert any(chosen)
     assert not any(families.subgraph(names).size() for names in chosen)
+
+
+def test_a_cluster_gives_the_same_answer(answer):
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    line = "mix mine.py:make --n 8 --start default"
+    with distributed.LocalCluster(**settings) as cluster:
+        remote = answer(line, "--scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert rows(remote["csv"]) == rows(answer(line)["csv"])

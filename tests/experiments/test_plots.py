@@ -222,11 +222,14 @@ def test_a_real_sweep_plots_the_same_from_its_csv(tmp_path):
 
 @pytest.mark.parametrize(("suffix", "opening"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_files_are_repeatable_and_no_setting_changes(suffix, opening, tmp_path):
-    settings, had_pyplot = dict.copy(matplotlib.rcParams), "matplotlib.pyplot" in sys.modules
+    settings, had_pyplot = repr(dict.items(matplotlib.rcParams)), "matplotlib.pyplot" in sys.modules
     first, second = (save_figure(plot(curve()), tmp_path / f"{i}.{suffix}").read_bytes() for i in range(2))
     assert first == second
     assert first.startswith(opening)
-    assert (dict.copy(matplotlib.rcParams), "matplotlib.pyplot" in sys.modules) == (settings, had_pyplot)
+    assert (repr(dict.items(matplotlib.rcParams)), "matplotlib.pyplot" in sys.modules) == (
+        settings,
+        had_pyplot,
+    )
 
 
 def test_a_notebook_can_show_the_axes(monkeypatch):
