@@ -49,12 +49,12 @@ def late_arm(inquiry: Inquiry, cells: Cells, likely: Stored, slack: float) -> Ar
     spoil both ends of an answer, so each end reserves a share of its error level, enough for two calls.
     """
     everyone, start = inquiry.support.states, Fixed(likely[:1])  # pyright: ignore[reportOptionalMemberAccess]
-    count, limit = 2000 + 32 * len(cells), inquiry.spent + inquiry.left * LATE_SHARE
+    count, began, work = 2000 + 32 * len(cells), inquiry.spent, inquiry.left * LATE_SHARE
     time, tries, states = 1, 0, likely
-    while (
-        inquiry.spent + len(everyone) * counting_work(inquiry, cells, times := np.array([time]), count, 1)
-        < limit
-    ):
+    while True:
+        times, spent = np.array([time]), inquiry.spent - began
+        if spent + len(everyone) * counting_work(inquiry, cells, times, count, rows=1) > work:
+            return None
         probe = Histogram(inquiry, cells, start, Arm("", lambda count: start, at_time(2 * time)))
         distances = probe.plug_ins(states, times, count)[:, 0]
         if states is everyone:
@@ -68,5 +68,6 @@ def late_arm(inquiry: Inquiry, cells: Cells, likely: Stored, slack: float) -> Ar
         elif distances.max() < 0.15:
             states = everyone
             continue
+        if spent > work / 10 and distances.max() > 0.9 and probe.obstacle(time):
+            return None
         time = math.ceil(1.5 * time)
-    return None

@@ -36,19 +36,21 @@ def _of_sites(x: Any, reference: _Reference) -> tuple[float, ...]:
     return float(same), float(apart), float(total), float(runs), float(site_score), float(value_score)
 
 
-def _of_cards(x: Any, reference: _Reference) -> tuple[float, ...]:
+def _of_cards(x: Any, reference: _Reference) -> tuple[Any, ...]:
     n, place = len(x), np.empty(len(x), np.int64)
     for i, card in enumerate(x):
         place[reference.rank[card]] = i
-    descents = rising = successions = correlation = inversions = 0
+    descents = rising = successions = correlation = inversions = first_break = last_break = 0
     for i in range(1, n):
         descents += reference.rank[x[i]] < reference.rank[x[i - 1]]
         rising += place[i] < place[i - 1]
+        last_break = i if place[i] < place[i - 1] else last_break
+        first_break = first_break or last_break
         successions += place[i] == place[i - 1] + 1
         correlation += i * place[i]
         for j in range(i if n <= MAX_INVERSION_CARDS else 0):
             inversions += place[j] > place[i]
-    return float(descents), float(rising), float(successions), float(correlation), float(inversions)
+    return descents, rising, first_break or n, last_break, successions, correlation, inversions
 
 
 class Features:

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..samplers.runner import Batch, Start
+from .cells import state_cells
 from .features import Features
 from .inquiry import Inquiry
 from .intervals import binomial_high, binomial_low
+from .obstacles import suspected_obstacle
 from .probe import Arm, Probe, Reading, Times, running_beside
 
 LATE_FACTOR = 6
@@ -41,13 +43,13 @@ class Rule:
 
 def learn_rule(first: NDArray[np.float64], second: NDArray[np.float64]) -> Rule:
     """The rule, on one feature or on Fisher's linear discriminant, that most favours the first sample."""
-    scale = np.sqrt(first.var(0) + second.var(0) + (first.mean(0) - second.mean(0)) ** 2) + 1e-100
-    covariance = np.cov(first / scale, rowvar=False) + np.cov(second / scale, rowvar=False)
-    direction = np.linalg.solve(
-        covariance + 1e-3 * np.eye(len(scale)), (first.mean(0) - second.mean(0)) / scale
-    )
-    varies = np.ptp(np.concatenate([first, second]), axis=0) > 0
-    options = [np.where(varies, direction / scale, 0), *np.eye(len(scale))[varies]]
+    pooled = np.concatenate([first, second])
+    varies = np.ptp(pooled, axis=0) > 1e-9 * np.abs(pooled).max(0)
+    axes = np.eye(len(varies))[varies] / pooled.std(0)[varies, None]
+    ours, theirs = ((sample - pooled.mean(0)) @ axes.T for sample in (first, second))
+    within = np.concatenate([ours - ours.mean(0), theirs - theirs.mean(0)])
+    covariance = within.T @ within / len(within) + 1e-3 * np.eye(len(axes))
+    options = [np.linalg.solve(covariance, ours.mean(0) - theirs.mean(0)) @ axes, *axes]
     return max((_best_interval(first, second, weights) for weights in options), key=lambda found: found[0])[1]
 
 
@@ -140,6 +142,10 @@ class Witness(Probe):
 
         centre = self.implies((ours - theirs) / count - slack, times)
         return [Reading(self.method, times, count, centre, low, slowest=[self.origin] * len(times))]
+
+    def obstacle(self, time: int) -> str | None:
+        cells = state_cells(self.inquiry)
+        return None if cells is None else suspected_obstacle(self.inquiry, cells, self.start, time)
 
 
 def two_starts(inquiry: Inquiry, start: Start, origin: NDArray[np.int64], other: Start) -> Witness:

@@ -1,0 +1,90 @@
+"""Whole processes: start-up, large files and peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from ..graph_files import read_graph
+from .timing import Row, seconds
+
+MIXTIME = "-m", "mixtime.experiments"
+
+
+def _run(folder: str, *arguments: str, cache: str | None = None) -> tuple[float, float]:
+    """The seconds and the peak memory, in MB, of Python on `arguments`."""
+    environment = os.environ | ({} if cache is None else {"MIXTIME_CACHE_DIR": cache})
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    began = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *arguments], cwd=folder, env=environment, text=True, **quiet
+    ) as process:  # pyright: ignore
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"python {' '.join(arguments)} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def startup() -> Iterator[Row]:
+    """Seconds for a whole command."""
+    first = *MIXTIME, "mix", "riffle", "--n", "52"
+    with tempfile.TemporaryDirectory() as folder:
+        runs = {
+            'python -c "import numba"': lambda: _run(folder, "-c", "import numba"),
+            "mixtime --help": lambda: _run(folder, *MIXTIME, "--help"),
+            "mixtime mix riffle --n 52, first time": lambda: _run(
+                folder, *first, cache=tempfile.mkdtemp(dir=folder)
+            ),
+            "mixtime mix riffle --n 52, afterwards": lambda: _run(folder, *first, cache=folder),
+        }
+        times = {title: seconds(run) for title, run in runs.items()}
+    for title, took in times.items():
+        yield {"workload": title, "seconds": took, "× the import": took / next(iter(times.values()))}
+
+
+def _edge_list(folder: str, edges: int) -> Path:
+    """A ring with random chords, ten edges a vertex."""
+    n, path = edges // 10, Path(folder, f"{edges}.txt")
+    tails = np.arange(edges) % n
+    heads = np.where(np.arange(edges) < n, (tails + 1) % n, np.random.default_rng(0).integers(n, size=edges))
+    np.savetxt(path, np.column_stack([tails, heads]), "%d")
+    return path
+
+
+def files() -> Iterator[Row]:
+    """Seconds and peak memory for edge lists."""
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = _edge_list(folder, 10**6), _edge_list(folder, 10**7)
+        for name, read in ("networkx.read_edgelist", nx.read_edgelist), ("read_graph", read_graph):
+            yield {"workload": f"{name}, 10^6 edges", "seconds": seconds(partial(read, small), 3), "MB": None}
+        for power, path in (6, small), (7, large):
+            load = f"from mixtime.experiments import load_graph; load_graph({path.name!r})"
+            runs = {
+                "load_graph": ("-c", load),
+                "mixtime mix random_walk": (*MIXTIME, "mix", "random_walk", "--graph", path.name),
+            }
+            for name, arguments in runs.items():
+                yield {
+                    "workload": f"{name}, 10^{power} edges",
+                    **dict(zip(("seconds", "MB"), _run(folder, *arguments), strict=True)),
+                }
+
+
+def memory() -> Iterator[Row]:
+    """Peak memory of a process that measures one curve of Ising 4×4."""
+    script = (
+        "import networkx as nx; from mixtime.samplers import ising; from mixtime.estimators import tv_curve;"
+        "tv_curve(ising(nx.grid_2d_graph(4, 4), 0.4), range(0, {steps}, {steps} // 10), start='default', trajectories={count})"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        _run(folder, "-c", script.format(steps=10**4, count=10**5))  # compiling takes memory too
+        for steps, count in (2, 6), (2, 8), (3, 3), (7, 3):
+            took, peak = _run(folder, "-c", script.format(steps=10**steps, count=10**count))
+            yield {"workload": f"10^{count} trajectories of 10^{steps} steps", "seconds": took, "MB": peak}

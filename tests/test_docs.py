@@ -1,0 +1,53 @@
+"""Every Python block of the manual runs, and the package keeps the shape that the manual describes."""
+
+import ast
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = ["samplers", "estimators", "experiments"]
+
+
+def blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path):
+    (tmp_path / "page.py").write_text("\n".join(blocks(page)), encoding="utf-8")
+    ran = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+\.\w+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_every_public_name_has_a_docstring(layer):
+    package = importlib.import_module(f"mixtime.{layer}")
+    assert [name for name in package.__all__ if not getattr(package, name).__doc__] == []
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_imports_point_one_way(layer):
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in (ROOT / layer).rglob("*.py")]
+    imports = [
+        node.module or "" for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)
+    ]
+    assert not {part for module in imports for part in module.split(".")} & set(
+        LAYERS[LAYERS.index(layer) + 1 :]
+    )
