@@ -32,7 +32,7 @@ _MAX_DEFAULT_ENTRIES = 10**7  # samples times units
 class Rank(NamedTuple):
     """The shares of the ensemble `below` a plan and `equal` to it.
 
-    [`low`, `high`] covers both the chance of a lower value and that of one no higher, for a run of this length.
+    [`low`, `high`] covers both the chance of a lower value and that of one no higher, after such a run.
     """
 
     below: float
@@ -43,7 +43,7 @@ class Rank(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Ensemble(Result):
-    """The last `plans` of independent runs of `steps` steps, with their statistics and those of the given plan."""
+    """The last `plans` of independent runs of `steps` steps, their statistics, and the given plan's."""
 
     plans: NDArray[Any]
     origins: NDArray[np.int64]  # the start of each run: 0 is the given plan, and the others are far from it
@@ -91,7 +91,7 @@ class Ensemble(Result):
         return {"plan": np.arange(len(self.plans)), "start": self.origins} | self.statistics | shares
 
     def plot(self) -> Figure:
-        """Box plots and histograms with the given plan marked, and the bounds on the distance to the target."""
+        """Box plots and histograms with the given plan marked, and the bounds on the distance."""
         from .redistricting_plots import draw_ensemble
 
         return draw_ensemble(self)
@@ -205,16 +205,16 @@ def _caveats(chain: Chain, mixing: MixingTime, steps: int) -> list[str]:
         return [f"The chain does not mix, so the ranks say nothing: {chain.obstacle}."]
     if steps < mixing.low:
         return [
-            f"The runs are too short to mix, which takes at least {mixing.low:,} steps: do not trust the ranks."
+            f"The runs are too short to mix, which takes {mixing.low:,} steps or more: distrust the ranks."
         ]
     if steps >= mixing.high:
         return [f"The runs are long enough: each plan's law is within {mixing.eps:g} of the stationary one."]
     caveats = [
-        "Nothing shows that the runs are long enough: only a shorter run is known not to be. "
+        "No bound shows that the runs are long enough. "
         "The ranks are those of runs of this length, and may differ under the stationary law."
     ]
     if mixing.high == math.inf and mixing.curve.low[-1] > mixing.eps:
         caveats.append(
-            "The runs still recalled their starts when the budget ran out; a larger one would raise the bound."
+            "Runs still recalled their starts when the budget ran out; a larger one would raise the bound."
         )
     return caveats

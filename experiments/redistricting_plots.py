@@ -25,31 +25,28 @@ def draw_ensemble(ensemble: Ensemble) -> Figure:
     names = ["seats", "efficiency gap", "mean-median"] if has_votes else ["cut edges", "population deviation"]
     first, *others, by_start, distance = panels(3 if has_votes else 2, 2)
     if has_votes:
-        draw_shares(first, ensemble)
+        _draw_shares(first, ensemble)
     for ax, name in zip(others if has_votes else [first, *others], names, strict=True):
-        draw_histogram(ax, ensemble, name)
+        _draw_histogram(ax, ensemble, name)
     _draw_starts(by_start, ensemble)
     plot(ensemble.mixing, distance).set_title("How long must a run be?", fontsize="medium")
     return first.figure.figure
 
 
 def _draw_boxes(ax: Axes, samples: Any) -> None:
-    style = {"boxprops": {"facecolor": SKY, "linewidth": 0.6}, "medianprops": {"color": BLUE}}
-    lines = {"whiskerprops": {"color": GREY}, "capprops": {"color": GREY}}
-    label = "ensemble, 1% to 99%"
     ax.boxplot(
         samples,
         whis=_WHISKERS,
         showfliers=False,
         patch_artist=True,
         widths=0.5,
-        label=label,
-        **style,
-        **lines,
+        label="ensemble, 1% to 99%",
+        boxprops={"facecolor": SKY, "linewidth": 0.6},
+        medianprops={"color": BLUE},
     )
 
 
-def draw_shares(ax: Axes, ensemble: Ensemble) -> None:
+def _draw_shares(ax: Axes, ensemble: Ensemble) -> None:
     """Box plots of the first party's vote share, from its weakest district to its strongest."""
     given: Any = ensemble.given_shares
     _draw_boxes(ax, ensemble.shares)
@@ -62,7 +59,7 @@ def draw_shares(ax: Axes, ensemble: Ensemble) -> None:
     add_legend(ax)
 
 
-def draw_histogram(ax: Axes, ensemble: Ensemble, name: str) -> None:
+def _draw_histogram(ax: Axes, ensemble: Ensemble, name: str) -> None:
     """The law of one statistic in the ensemble, with the plan's rank."""
     values, rank = ensemble.statistics[name], ensemble.rank(name)
     is_whole, bins = values.dtype.kind == "i", _BINS

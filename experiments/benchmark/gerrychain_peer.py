@@ -13,7 +13,9 @@ from ..graph_files import load_graph
 TOLERANCE = 0.05
 
 
-def peer_chain(model: str, graph: Graph, plan: Any, population: str | None, seed: int = 0) -> Iterator[Any]:
+def peer_chain(
+    model: str, graph: Graph, plan: Any, population: str | None, tolerance: float, seed: int = 0
+) -> Iterator[Any]:
     """The partitions of GerryChain's default "recom" or "flip" from `plan`, which is the first of them."""
     import gerrychain  # pyright: ignore[reportMissingImports]
     import networkx as nx
@@ -26,9 +28,9 @@ def peer_chain(model: str, graph: Graph, plan: Any, population: str | None, seed
     tally = {"population": updaters.Tally("people", alias="population")}
     start = gerrychain.Partition(gerrychain.Graph.from_networkx(network), "district", tally)
     if model == "recom":
-        proposal, rules = proposals.build_recom_proposal_fn("people", sum(people) / len(start), TOLERANCE), []
+        proposal, rules = proposals.build_recom_proposal_fn("people", sum(people) / len(start), tolerance), []
     else:
-        balanced = constraints.within_percent_of_ideal_population(start, TOLERANCE)
+        balanced = constraints.within_percent_of_ideal_population(start, tolerance)
         proposal, rules = proposals.propose_random_flip, [constraints.single_flip_contiguous, balanced]
     return iter(gerrychain.MarkovChain(proposal, rules, initial_partition=start, total_steps=10**9, rng=seed))
 
@@ -56,14 +58,14 @@ def compare(
     The first two are `recom` and `flip` on the 20×20 grid. `iowa` is the path of GerryChain's file of its
     counties. A step of `flip` that holds is counted; GerryChain draws again until a flip is valid.
     """
-    workloads = [("20×20 grid", "grid:20x20", 4, None), ("100×100 grid", "grid:100x100", 18, None)]
+    workloads: list[Any] = [("20×20 grid", "grid:20x20", 4, None), ("100×100 grid", "grid:100x100", 18, None)]
     workloads[1:1] = [] if iowa is None else [("Iowa", os.fspath(iowa), 4, "TOTPOP")]
     rows = []
     for name, source, districts, population in workloads:
         graph = load_graph(source)[0]
         for model in recom, flip:
             chain = model(graph, districts, population, TOLERANCE)
-            peer = peer_chain(model.__name__, graph, chain.start, population)
+            peer = peer_chain(model.__name__, graph, chain.start, population, TOLERANCE)
             title = f"{model.__name__}, {name}, {districts} districts"
             rows.append((title, _own_time(chain, seconds), _peer_time(peer, seconds)))
     return rows

@@ -87,7 +87,7 @@ def _answer(result: Ensemble) -> dict[str, Any]:
 
 
 def _read_plan(path: Path, graph: Graph) -> list[str | None]:
-    """The district of each unit. The first column holds the node attribute that it is named for, or labels."""
+    """The district of each unit. Column 1 holds the node attribute that heads it, or else labels."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             rows = [[cell.strip() for cell in row] for row in csv.reader(file) if row]
@@ -99,9 +99,7 @@ def _read_plan(path: Path, graph: Graph) -> list[str | None]:
     districts: dict[str, str | None] = dict.fromkeys(units)
     for unit, district, *_ in rows[1:]:
         if _unit_key(unit) not in districts:
-            raise ValueError(
-                f"{path}: the graph has no unit {unit!r}; name the first column as a node attribute"
-            )
+            raise ValueError(f"{path}: the graph has no unit {unit!r}; head column 1 with a node attribute")
         if districts[_unit_key(unit)] not in (None, district):
             raise ValueError(f"{path} puts the unit {unit!r} in two districts")
         districts[_unit_key(unit)] = district or None

@@ -1,4 +1,4 @@
-"""Metropolis on the keys of a substitution cipher, scored by pairs of letters (Diaconis 2009)."""
+"""Metropolis on the keys of a substitution cipher, scored by pairs of letters."""
 
 import math
 import re
@@ -45,7 +45,7 @@ def _sites_score(x: Any, sites: Any, pairs: _Pairs) -> float:
     for a in sites:
         total += _symbol_score(x, a, pairs)
         for b in sites:
-            total -= pairs.counts[a, b] * pairs.log_chances[x[a], x[b]]
+            total -= float(pairs.counts[a, b] * pairs.log_chances[x[a], x[b]])
     return total
 
 
@@ -118,7 +118,8 @@ def _checked_alphabet(alphabet: str) -> str:
         raise TypeError(f"the alphabet must be a str, not {alphabet!r:.60}")
     if not 2 <= len(alphabet) <= MAX_ALPHABET or len(set(alphabet.lower())) != len(alphabet):
         raise ValueError(
-            f"the alphabet must have 2 to {MAX_ALPHABET} characters that differ in more than case, not {alphabet!r:.60}"
+            f"the alphabet must have 2 to {MAX_ALPHABET} characters that differ in more than case, "
+            f"not {alphabet!r:.60}"
         )
     return alphabet.lower()
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...chain import Chain, Function
+from ...declarations import Statistic
 from ...graphs import Graph
 from ...spaces import Product, real_number, whole_number
 from ...support import first_allowed
@@ -22,7 +23,7 @@ _TOTAL_BITS = 60  # fractional populations are scaled to about this many, and ro
 _ROUNDING = Fraction(1, 10**12)  # so that a tolerance of 1/3 admits 2 of an ideal 3
 _CANDIDATES = 6  # random plans, among which the far-apart starts are chosen
 _FAR_STARTS = 3
-_SEARCH_WORK, _OPTIONAL_WORK = 5e9, 3e8
+_QUICK_WORK, _LONG_WORK = 3e8, 5e9
 _EXHAUSTIVE_TRIES = 10**7
 
 Plan = NDArray[np.int64]
@@ -46,7 +47,7 @@ class Problem:
         self._refuse_the_impossible()
 
     def __str__(self) -> str:
-        return f"{self.districts:,} districts within {self.tolerance * 100:g}% of the ideal {_people(self.ideal)}"
+        return f"{self.districts:,} districts of {_people(self.ideal)} ± {self.tolerance * 100:g}%"
 
     def _refuse_the_impossible(self) -> None:
         graph, rules = self.graph, self.rules
@@ -66,15 +67,12 @@ class Problem:
                 f"no plan has {self}: {unit_name(graph, v)} is too large, with a population of "
                 f"{_people(self.people[v])}; use fewer districts, smaller units or a wider tolerance"
             )
-        grain = int(np.gcd.reduce(rules.population))
-        if (
-            not -(-rules.low // grain)
-            <= Fraction(int(rules.population.sum()), grain * self.districts)
-            <= rules.high // grain
-        ):
+        grain = int(np.gcd.reduce(rules.population))  # every district holds a multiple of it
+        least, most = -(-rules.low // grain) * grain, rules.high // grain * grain
+        if not self.districts * least <= int(rules.population.sum()) <= self.districts * most:
             raise ValueError(
-                f"no plan has {self}: a population of {_people(self.people.sum())} cannot be divided so evenly; "
-                "widen the tolerance"
+                f"no plan has {self}: a population of {_people(self.people.sum())} cannot be divided "
+                "so evenly; widen the tolerance"
             )
 
     def checked(self, start: Any) -> Plan:
@@ -84,14 +82,12 @@ class Problem:
         if len(names) != self.districts:
             raise ValueError(f"the start has {len(names):,} districts, not {self.districts:,}")
         within = rules.edges[plan[rules.edges[:, 0]] == plan[rules.edges[:, 1]]]
-        piece, first = (
-            Graph.from_edges(graph.labels, *within.T).components(),
-            np.unique(plan, return_index=True)[1],
-        )
+        piece = Graph.from_edges(graph.labels, within[:, 0], within[:, 1]).components()
+        first = np.unique(plan, return_index=True)[1]
         for v in np.flatnonzero(piece != piece[first[plan]])[:1]:
             raise ValueError(
                 f"district {names[plan[v]]!r} of the start is not contiguous: "
-                f"{unit_name(graph, v)} is cut off from {unit_name(graph, first[plan[v]])}"
+                f"{unit_name(graph, v)} is cut off from {unit_name(graph, int(first[plan[v]]))}"
             )
         whole = self.whole_people(plan)
         for district in np.flatnonzero((whole < rules.low) | (whole > rules.high))[:1]:
@@ -113,8 +109,8 @@ class Problem:
         given = [] if start is None else [self.checked(start)]
         space = Product(len(self.graph), self.districts)
         support = may_begin_plan if is_listable(self.rules, space) else _too_many_to_list
-        found = given + random_plans(self.rules, _CANDIDATES, _OPTIONAL_WORK if given else _SEARCH_WORK)
-        starts = _far_apart(found or [self._first_plan(Chain(_hold, space, self.rules, support=support))])
+        found = given + random_plans(self.rules, _CANDIDATES, _QUICK_WORK)
+        starts = _far_apart(found or [self._rare_plan(Chain(_hold, space, self.rules, support=support))])
         partners = np.column_stack([_partners(plan) for plan in (starts * 2)[:2]]).astype(np.uint32)
         return Chain(
             step,
@@ -123,25 +119,27 @@ class Problem:
             start=starts[0],
             support=support,
             worst_starts=starts,
-            statistics=[cut_edges, _likeness_to_the_starts],
+            statistics=[Statistic(cut_edges), Statistic(_likeness_to_the_starts)],
             site_labels=self.graph.labels,
             **declared,
         )
 
-    def _first_plan(self, chain: Chain) -> Plan:
+    def _rare_plan(self, chain: Chain) -> Plan:
+        """A plan where a quick search found none, by trying every division or by a longer search."""
         found = first_allowed(chain, _EXHAUSTIVE_TRIES) if chain.support is may_begin_plan else "unknown"
         if not isinstance(found, str):
             return found
         if found == "none":
             raise ValueError(f"no plan of this {self.graph} has {self}: every division was tried")
+        for plan in random_plans(self.rules, 1, _LONG_WORK):
+            return plan
         raise ValueError(f"a search found no plan with {self}: widen the tolerance, or give one as start")
 
 
 def _whole_populations(people: NDArray[np.float64]) -> NDArray[np.int64]:
     is_whole = (people == np.round(people)).all() and people.sum() < 2**_TOTAL_BITS
-    return np.round(np.ldexp(people, 0 if is_whole else _TOTAL_BITS - math.frexp(people.sum())[1])).astype(
-        np.int64
-    )
+    shift = 0 if is_whole else _TOTAL_BITS - math.frexp(people.sum())[1]
+    return np.ldexp(people, shift).round().astype(np.int64)
 
 
 def _people(count: float) -> str:

@@ -18,7 +18,7 @@ class _Work(NamedTuple):
     is_listed: NDArray[np.int8]  # for each such pair
 
 
-def _draw_pair(x: Any, rules: Rules, rng: Any, work: _Work) -> tuple[int, int]:
+def _draw_pair(x: Any, rules: Rules, rng: Any, work: _Work) -> tuple[Any, Any]:
     """A uniform pair of adjacent districts."""
     pairs, cut, distinct = work.pairs, 0, 0
     for edge in rules.edges:
@@ -65,4 +65,4 @@ def recom(
     rules = problem.rules
     pairs, is_listed = np.zeros(len(rules.edges), np.int64), np.zeros(rules.districts**2, np.int8)
     work = _Work(trees.new_tree(rules), pairs, is_listed)
-    return problem.chain(_step, start, work=work, cost=trees.tree_cost(rules, 13))
+    return problem.chain(_step, start, work=work, cost=trees.tree_cost(rules, 4.7))

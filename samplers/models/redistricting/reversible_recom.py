@@ -132,5 +132,5 @@ def reversible_recom(
     with probability min(1, b' c / (b c')), and else holds.
     """
     problem = Problem(graph, districts, population, tolerance)
-    work, cost = trees.new_tree(problem.rules), trees.tree_cost(problem.rules, 48)
+    work, cost = trees.new_tree(problem.rules), trees.tree_cost(problem.rules, 15)
     return problem.chain(_step, start, target=_log_weight, reversible=True, work=work, cost=cost)

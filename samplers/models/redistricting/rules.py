@@ -68,7 +68,7 @@ def cut_edges(x: Any, rules: Rules) -> int:
     return cut
 
 
-def draw_cut_edge(x: Any, rules: Rules, rng: Any) -> tuple[int, int]:
+def draw_cut_edge(x: Any, rules: Rules, rng: Any) -> tuple[Any, Any]:
     """The ends, in random order, of a uniform edge between districts. There must be one."""
     while True:
         edge, end = divmod(rng.integers(2 * len(rules.edges)), 2)

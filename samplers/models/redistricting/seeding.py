@@ -56,7 +56,7 @@ def _carve(x: Any, params: tuple[Rules, float], rng: Any, tree: trees.Tree) -> N
 
 
 def random_plans(rules: Rules, count: int, work: float) -> list[NDArray[np.int64]]:
-    """Up to `count` plans, the same at every call, sought with about `work` beyond what an easy case needs."""
+    """Up to `count` plans, the same at every call, sought with about `work` beyond an easy case's."""
     n, k = len(rules.population), rules.districts
     params, tree_work = (rules, int(rules.population.sum()) / k), 100 + _WORK_A_UNIT * n
     carving = Chain(_carve, Product(n, k), params, work=trees.new_tree(rules), cost=tree_work)

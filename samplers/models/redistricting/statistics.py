@@ -23,7 +23,8 @@ def _as_plans(graph: Graph, plans: Any) -> NDArray[Any]:
     plans = np.asarray(plans)
     if plans.dtype.kind not in "iu" or plans.shape[-1] != len(graph) or not plans.size or plans.min() < 0:
         raise ValueError(
-            f"plans must be rows of {len(graph):,} district numbers from 0, not {plans.dtype} of shape {plans.shape}"
+            f"plans must be rows of {len(graph):,} district numbers from 0, "
+            f"not {plans.dtype} of shape {plans.shape}"
         )
     return plans
 
@@ -63,7 +64,7 @@ def population_deviation(graph: Any, plans: Any, population: Any = None) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Election:
-    """The votes of two parties, with districts on the last axis. Statistics are high when `first` does well."""
+    """The votes of two parties, with districts on the last axis. A high statistic favours `first`."""
 
     first: NDArray[np.float64]
     second: NDArray[np.float64]
@@ -96,7 +97,7 @@ class Election:
 
 
 def election(graph: Any, plans: Any, first: Any, second: Any) -> Election:
-    """The `Election` under `plans`, where the node attributes `first` and `second` hold two parties' votes."""
+    """The `Election` under `plans`, with two parties' votes in the node attributes `first` and `second`."""
     graph = site_graph(graph)
     plans, votes = _as_plans(graph, plans), [counts(graph, party, "the vote") for party in (first, second)]
     if not np.any(votes):

@@ -34,15 +34,15 @@ def new_tree(rules: Rules) -> Tree:
     return Tree(units, edges, wide, units, units, wide, units, units, units, np.zeros(n, np.int8), numbers)
 
 
-def tree_cost(rules: Rules, a_unit: float) -> float:
-    """The work of a step whose trees cost `a_unit` for each unit that they span."""
+def tree_cost(rules: Rules, a_piece: float) -> float:
+    """The work of a step whose trees cost `a_piece` for each unit and edge of their region."""
     n, total = len(rules.population), int(rules.population.sum())
     window = rules.high - rules.low + 2 * int(np.gcd.reduce(rules.population))
     trees = min(MAX_TREES, 1 + 0.4 * total / rules.districts / window)
-    return 100 + n + 1.5 * len(rules.edges) + trees * a_unit * 2 * n / rules.districts
+    return 100 + n + 1.5 * len(rules.edges) + trees * a_piece * 2 * (n + len(rules.edges)) / rules.districts
 
 
-def merge(x: Any, first: int, second: int, rules: Rules, tree: Tree) -> tuple[int, int]:
+def merge(x: Any, first: int, second: int, rules: Rules, tree: Tree) -> tuple[int, Any]:
     """List the units of two districts as `members`. Returns their number and their population."""
     count = people = 0
     for v in range(len(x)):
@@ -63,7 +63,7 @@ def list_edges(x: Any, first: int, second: int, count: int, rules: Rules, tree: 
     return edges
 
 
-def ends_of(edge: int) -> tuple[int, int]:
+def ends_of(edge: Any) -> tuple[int, int]:
     """The two ends of an entry of `edges`."""
     return edge >> 32, edge & 0xFFFFFFFF
 
@@ -117,7 +117,7 @@ def draw_minimum_tree(count: int, edges: int, tree: Tree, rng: Any) -> None:
         leaves += degree[u] == 1
 
 
-def count_cuts(count: int, low: int, high: int, rules: Rules, tree: Tree) -> int:
+def count_cuts(count: int, low: int, high: int, rules: Rules, tree: Tree) -> Any:
     """Fill `below`, and count the edges of the tree that have from `low` to `high` people below them."""
     below, cuts = tree.below, 0
     for v in tree.members[:count]:
