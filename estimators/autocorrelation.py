@@ -20,7 +20,7 @@ from .inquiry import Inquiry
 from .means import SUMS, Mean, powers
 from .probe import Arm
 from .relaxation import modulus_high
-from .results import Interval
+from .results import Interval, rounded
 from .settling import Settling, burn_in, find_settling, stationary_arm, why_unsettled
 from .verification import verifying
 
@@ -40,7 +40,7 @@ def autocorrelation_time(
     check: bool = True,
     **options: Any,
 ) -> Interval:
-    """1 + 2 Σ ρ(s) over the lags s ≥ 1, for `statistic(x, params)` in equilibrium: the steps worth one sample.
+    """1 + 2 Σ ρ(s) over the lags s ≥ 1 of `statistic(x, params)` in equilibrium: the steps a sample costs.
 
     Measured limits need the least and the most that the statistic can be. These come from `bounds`, from its
     declared law or from a listed support. Without them only the relaxation time of a reversible chain bounds
@@ -128,13 +128,13 @@ def _measure(
 ) -> None:
     """Sum the covariances over a window, and bound those beyond it by d̄."""
     program, chain, delay = inquiry.program, inquiry.chain, burn_in(arm)
-    look = 6 + chain.space.sites
-    placing = arm.cost + delay * program.cost + look
+    look = 10 + chain.space.sites
+    placing = 100 + arm.cost + delay * program.cost + look
     count = min(PILOT_RUNS, sample_size(20 * placing, inquiry.left, 8 * MIN_RUNS))
     if count < MIN_RUNS:
         inquiry.note(NOTHING_AFFORDABLE)
         return
-    inquiry.spend(count * placing)
+    inquiry.spend(count * (placing - arm.cost))
     pilot = collect(
         inquiry, program, arm.place(count), [delay], count, lambda states: values(states[:, :, 0])
     )
@@ -156,7 +156,7 @@ def _measure(
     if (count := sample_size(each, 0.8 * inquiry.left, 10**6 if values.bounds else 10**5, 10**7)) < MIN_RUNS:
         inquiry.note(NOTHING_AFFORDABLE)
         return
-    inquiry.spend(count * each)
+    inquiry.spend(count * (each - arm.cost))
     mean, square, product = _moments(
         inquiry, lambda states: (values(states) - centre) / reach, arm, count, stride, strides
     )
@@ -172,8 +172,8 @@ def _measure(
     elif not math.isnan(ends.estimate):
         error = 2 * window * product.standard_error / variance
         inquiry.note(
-            f"The estimate has a standard error of about {error:,.2g}. For limits that are measured, give "
-            "bounds=(least, most) of the statistic."
+            f"The estimate has a standard error of about {rounded(error, 0, error)}. For limits that are "
+            "measured, give bounds=(least, most) of the statistic."
         )
 
 
@@ -204,8 +204,8 @@ def _moments(
 def _window_limits(
     mean: Mean, square: Mean, product: Mean, window: int, level: float
 ) -> tuple[float, float, float]:
-    """Limits for 1 + 2 Σ ρ(s) over the window, and a lower one for the standard deviation. Each uses five limits."""
-    level /= 5
+    """Limits for 1 + 2 Σ ρ(s) over the window, and a lower one for the standard deviation."""
+    level /= 5  # each end rests on that many limits
     offset = max(-mean.low(level), mean.high(level)) ** 2
     variances = square.low(level) - offset, square.high(level)
     if variances[0] <= 0:

@@ -24,12 +24,12 @@ def tv_distance(p: Any, q: Any) -> float:
 
 
 def kl_divergence(p: Any, q: Any) -> float:
-    """The Kullback-Leibler divergence of `p` from `q`, Σ p ln(p/q), in nats; inf if `q` lacks a state of `p`."""
+    """The Kullback-Leibler divergence of `p` from `q`, Σ p ln(p/q), in nats. It may be inf."""
     return float(kl_terms(*_aligned(p, q)).sum())
 
 
 def chi_squared(p: Any, q: Any) -> float:
-    """The χ² divergence of `p` from `q`, Σ (p − q)² / q; inf if `q` lacks a state of `p`."""
+    """The χ² divergence of `p` from `q`, Σ (p − q)² / q. It may be inf."""
     return float(chi_squared_terms(*_aligned(p, q)).sum())
 
 

@@ -17,7 +17,7 @@ _TINY = 1e-140  # smaller probabilities are raised to this for `low`, so that sq
 
 @dataclass(frozen=True)
 class Reference:
-    """The law that a histogram is compared with: exact, or else counted and within `slack` of the true one."""
+    """The law that a histogram is compared with: exact, or counted and within `slack` of the truth."""
 
     law: Vector
     counts: NDArray[Any] | None = None
@@ -33,7 +33,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Divergence:
-    """A distance between 0 and `most`. It is at least `above_tv(d)` and at most `below_tv(d)` at TV distance d."""
+    """A distance between 0 and `most`. At TV distance d it lies from `above_tv(d)` to `below_tv(d)`."""
 
     name: str
     most: float
@@ -68,14 +68,15 @@ class _Sum(Divergence):
         low = self.terms(np.clip(nearest, *p), nearest).sum()
         estimate = self.terms(counts / count, law).sum()
         if reference.counts is None:
-            tangent = self._tangent(*halves, law)
+            tangent = self._tangent(halves, law)
             low = max(low, tangent.low(low_level / 2))
             # The plug-in errs upward by about half as much as the tangents err downward.
-            estimate = (4 * estimate + tangent.value + self._tangent(*halves[::-1], law).value) / 6
+            estimate = (4 * estimate + tangent.value + self._tangent(halves[::-1], law).value) / 6
         return self.outer(low), self.outer(max(0, estimate)), self.outer(high)
 
-    def _tangent(self, learning: NDArray[Any], testing: NDArray[Any], law: Vector) -> Mean:
-        """A convex sum lies above its tangent at the first half's histogram, and that is a mean over the second."""
+    def _tangent(self, halves: NDArray[Any], law: Vector) -> Mean:
+        """A convex sum lies above its tangent at the first half, and that is a mean over the second."""
+        learning, testing = halves
         guess = (learning + np.minimum(learning.sum() * law, 1) / 2) / learning.sum()
         slopes = self.slope(guess / law)
         values = slopes + self.terms(guess, law).sum() - (slopes * guess).sum()
@@ -86,7 +87,7 @@ class _Separation(Divergence):
     def limits(
         self, halves: NDArray[Any], reference: Reference, low_level: float, high_level: float
     ) -> tuple[float, float, float]:
-        """Only the truly worst cell's limit has to hold for `high`. For `low`, any set of cells is a witness."""
+        """For `high`, only the truly worst cell's limit has to hold. For `low`, any set is a witness."""
         (learning, testing), count, law = halves, int(halves.sum()), np.maximum(reference.law, _TINY)
         if reference.counts is not None:
             low_level, high_level = low_level / 2, high_level / 2

@@ -1,6 +1,7 @@
 """KL, χ², Hellinger and separation to the target, as functions of time."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..samplers.runner import Start
 from ..samplers.starts import Fixed
 from . import coupling
 from .cells import counting_work, histograms
-from .curves import MIN_TRAJECTORIES, tv_curve
+from .curves import tv_curve
 from .divergence_bounds import KINDS, SEPARATION, Divergence, Reference
 from .effort import Demand, delegate, distinct_times
 from .envelope import Envelope
@@ -68,7 +69,7 @@ class _Survey:
         self.level = self.inquiry.level * (1 - RESERVED_LEVEL)
 
     def count_cells(self) -> bool:
-        """Use the histogram that applies, if any does. Returns whether it leaves nothing for other methods."""
+        """Use the histogram that applies, if any does. Returns whether that is all that is needed."""
         probes = [probe for probe in self.methods.histograms(self.times) if isinstance(probe, Histogram)]
         if not probes:
             return False
@@ -109,7 +110,7 @@ class _Survey:
     def _limits_work(self, probe: Histogram) -> float:
         return len(self.times) * (_LIMITS_WORK[0] + _LIMITS_WORK[1] * len(probe.cells))
 
-    def _enter(self, probe: Histogram, starts: list[Start], count: int, covers: bool) -> None:
+    def _enter(self, probe: Histogram, starts: Sequence[Start], count: int, covers: bool) -> None:
         """Only the worst start's upper limit has to hold, but any start's lower one might be the largest."""
         self.inquiry.rely_on(*probe.relies_on)
         reference = self._reference(probe, count)
@@ -161,12 +162,7 @@ class _Survey:
         inquiry, divergence, demand = self.inquiry, self.divergence, self.demand
         if self._has_clock:
             probe = coupling.stationary_time(inquiry, inquiry.chain.stationary_time)  # pyright: ignore[reportArgumentType]
-            count = demand.size(inquiry, probe.work(self.times, 1), inquiry.left / 4, probe.enough())
-            if count >= MIN_TRAJECTORIES:
-                inquiry.rely_on(*probe.relies_on)
-                self.envelope.add(
-                    probe.method, count, high=probe.measure(self.times, count)[-1].high(self.level)
-                )  # pyright: ignore[reportOptionalCall]
+            self.envelope.add_meetings(inquiry, probe, self.level, inquiry.left / 4, demand)
         work, question = 0.9 * inquiry.left if demand.is_capped else None, {"start": start, "of": of}
         curve = delegate(
             inquiry, tv_curve, self.level, work, times=self.times, trajectories=demand.count, **question

@@ -1,4 +1,4 @@
-"""Sharing out an inquiry's budget: sizing a sample, and handing a part of the question to another estimator."""
+"""Sharing out an inquiry's budget: sizing a sample, and asking another estimator."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -66,7 +66,7 @@ def share_of(inquiry: Inquiry, level: float, work: float | None) -> dict[str, An
 def delegate(
     inquiry: Inquiry, estimator: Callable[..., R], level: float, work: float | None, **question: Any
 ) -> R:
-    """Ask `estimator` about the chain. Its work and its assumptions become those of `inquiry`, which checks them."""
+    """Ask `estimator` about the chain. `inquiry` takes over its work, and its assumptions to check."""
     result = estimator(inquiry.chain, check=False, **share_of(inquiry, level, work), **question)
     inquiry.spend(result.work)
     inquiry.rely_on(*(name for name, text in DECLARATIONS.items() if text in result.assumptions))

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .probe import Times
+from .curves import MIN_TRAJECTORIES
+from .effort import Demand
+from .inquiry import Inquiry
+from .probe import Probe, Times
 from .results import Curve
 
 
 class Envelope:
-    """Limits at `times` for a quantity between 0 and `most`. The caller splits the error level among methods."""
+    """Limits at `times` for a quantity between 0 and `most`. The caller splits the error level."""
 
     def __init__(self, times: Times, most: float) -> None:
         self.times, self.trajectories = times, 0
@@ -30,6 +33,13 @@ class Envelope:
             self.high = np.fmin(self.high, high)
         if estimate is not None:
             self.estimate = np.where(np.isnan(estimate), self.estimate, estimate)
+
+    def add_meetings(self, inquiry: Inquiry, probe: Probe, level: float, work: float, demand: Demand) -> None:
+        """Run a coupling or a strong stationary time, and keep its upper limits."""
+        count = demand.size(inquiry, probe.work(self.times, 1), work, probe.enough())
+        if count >= MIN_TRAJECTORIES and (high := probe.measure(self.times, count)[-1].high):
+            inquiry.rely_on(*probe.relies_on)
+            self.add(probe.method, count, high=high(level))
 
     def curve(self, places: NDArray[np.intp], record: dict[str, Any]) -> Curve:
         """The result, at `times[places]`."""

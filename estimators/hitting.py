@@ -56,7 +56,9 @@ class HittingTime(Interval):
 
 
 def _derived(source: Result, quantity: str, values: tuple[float, float, float], method: str) -> Interval:
-    record = {field.name: getattr(source, field.name) for field in fields(Result)} | {"quantity": quantity}
+    record: dict[str, Any] = {field.name: getattr(source, field.name) for field in fields(Result)} | {
+        "quantity": quantity
+    }
     (low, estimate, high), methods = values, {"low_method": method, "high_method": method}
     status = "ok" if high < math.inf else "one-sided"
     return Interval(low=low, estimate=estimate, high=high, status=status, **methods, **record)
@@ -78,12 +80,12 @@ def hitting_time(
     progress: bool | None = None,
     executor: Any = None,
 ) -> HittingTime:
-    """The mean of the first time t ≥ 1 at which the chain is in `goal`, with its quantiles and survival curve.
+    """The mean of the first time t ≥ 1 in `goal`, with its quantiles and its survival curve.
 
-    `start` is a state, a label, a `Distribution`, "default", or None for the worst. `goal` is a state, a label,
-    a Python set of those, or a predicate of `(x, params)` or of `x` alone. `high` is finite only if every
-    start can be shown to reach the goal, as a rare run might lead anywhere. `max_steps` caps the length of a
-    run. The other keywords are those of `mixing_time`.
+    `start` is a state, a label, a `Distribution`, "default", or None for the worst. `goal` is a state, a
+    label, a Python set of those, or a predicate of `(x, params)` or of `x` alone. `high` is finite only if
+    every start can be shown to reach the goal, as a rare run might lead anywhere. `max_steps` caps the length
+    of a run. The other keywords are those of `mixing_time`.
     """
     rtol = real_number(rtol, "rtol", least=0)
     max_steps = MAX_STEPS if max_steps is None else whole_number(max_steps, "max_steps", most=MAX_STEPS)
@@ -150,7 +152,8 @@ class _Rounds:
 
     def _is_cut(self, run: Passages) -> bool:
         """Whether enough of its runs were cut off to matter to the mean."""
-        return bool(run.unfinished.max() / run.count * run.cap > self.rtol / 8 * run.capped.value.max())
+        negligible = max(self.rtol / 8 * run.capped.value.max(), run.capped.standard_error.max() / 2)
+        return bool(run.unfinished.max() / run.count * run.cap > negligible)
 
     def search(self) -> None:
         """Raise the cap until few runs are cut off, and then bound what those may hide."""
@@ -175,11 +178,16 @@ class _Rounds:
                 high = float(run.capped.high(level).max())  # all that a larger sample could settle
             if high <= low * (1 + self.rtol) or run.unfinished.min() == run.count:
                 return
-            longest = int(run.times[run.waiting.max(0) > 0].max())
-            cap = min(math.ceil(longest * (4 if self._is_cut(run) else 1.5)) + 1, self.max_steps)
-            growth = np.clip(1.3 * ((high / low - 1) / max(self.rtol, 1e-9)) ** 2, 2, MAX_GROWTH)
-            count = min(int(growth * run.count), self._affordable(cap, 0.8 * self.inquiry.left), MAX_RUNS)
-            if count < 1.5 * run.count:
+            longest = max(int(run.times[run.waiting.max(0) > 0].max()) for run, _ in self.runs)
+            if self._is_cut(run) and not is_stopped:
+                # A larger sample has found a rare, long excursion: follow it further before sampling more.
+                cap, wanted, least = 8 * longest, run.count, run.count / 4
+            else:
+                growth = np.clip(1.3 * ((high / low - 1) / max(self.rtol, 1e-9)) ** 2, 2, MAX_GROWTH)
+                cap, wanted, least = 3 * longest // 2 + 1, int(growth * run.count), 1.5 * run.count
+            cap = min(cap, self.max_steps)
+            count = min(wanted, self._affordable(cap, 0.8 * self.inquiry.left), MAX_RUNS)
+            if count < least:
                 return
             self._run(count, cap)
 
@@ -252,9 +260,10 @@ class _Rounds:
         longest = max(cut, key=lambda run: run.cap, default=None)
         if longest and (self._is_cut(self.runs[-1][0]) or math.isnan(self._estimate(self._low()))):
             remedy = "raise max_steps" if longest.cap == self.max_steps else "give a larger budget"
+            doubt = ", and they may never" if high == math.inf else ""
             advice.append(
-                f"{longest.unfinished.max():,} of {longest.count:,} runs had not arrived after {longest.cap:,} "
-                f"steps. They may never, and then the mean is infinite; {remedy} to look further."
+                f"{longest.unfinished.max():,} of {longest.count:,} runs had not arrived after "
+                f"{longest.cap:,} steps{doubt}; {remedy} to look further."
             )
         elif high < math.inf and self.covers:
             advice.append(

@@ -38,8 +38,8 @@ _TIMES_AT_ONCE = 256
 class LaggedCoupling(Result):
     """Estimates, at each of `times`, of upper bounds on the distance to the stationary law.
 
-    `tv` is for total variation, and `wasserstein` for the mean number of sites that differ. They are means that
-    a rare run can carry, so they have no limits. They are NaN if any pair was still `unmet` when it was cut off.
+    `tv` is for total variation, and `wasserstein` for the mean number of sites that differ. A rare run
+    can carry these means, so they have no limits. They are NaN if a pair was cut off while still `unmet`.
     """
 
     times: NDArray[np.int64]
@@ -82,7 +82,7 @@ def lagged_coupling(
     check: bool = True,
     **options: Any,
 ) -> LaggedCoupling:
-    """Diagnostics of the TV and the Hamming-Wasserstein distance from `start`, for any chain. They bound nothing.
+    """Diagnostics of the TV and the Hamming-Wasserstein distance from `start`. They bound nothing.
 
     One copy runs `lag` steps ahead of another, and then the two are coupled until they meet: by the declared
     coupling, on shared numbers or, failing those, by chance. A pilot chooses `lag` and `times` if they are
@@ -204,7 +204,7 @@ class _Pairs:
         return length // 2, False
 
     def follow(self, times: Times, lag: int, cap: int, count: int) -> tuple[NDArray[np.int64], int]:
-        """For each time t, the pairs and the sites apart, summed over t, t + lag, …; and the pairs cut off."""
+        """The pairs and the sites apart, summed over t, t + lag, … for each t; and the pairs cut off."""
         phases, phase_of = np.unique(times % lag, return_inverse=True)
         last, most = cap // lag + 1, max(1, _TIMES_AT_ONCE // len(phases))
 

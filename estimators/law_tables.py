@@ -65,8 +65,8 @@ class LawTable(Result):
         shown = np.sort(np.argsort(-columns["estimate"], kind="stable")[:_ROWS_SHOWN])
         rows = [keys + numbers] + [
             [_shown(columns[name][i]) for name in keys]
-            + [rounded(columns[name][i], low[i], high[i]) for name in numbers]
-            for i in shown
+            + [rounded(columns[name].item(i), low.item(i), high.item(i)) for name in numbers]
+            for i in shown.tolist()
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]

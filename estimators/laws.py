@@ -72,7 +72,7 @@ def stationary_law(
     """The stationary law, counted at a time by which every start is certified to be forgotten.
 
     The target need not be known. A periodic chain is run lazily, which keeps its stationary law. If no such
-    time is found, and there are no exact samples, every interval is [0, 1]. The keywords are those of `law_at`.
+    time is found, and there are no exact samples, every interval is [0, 1]. The keywords are as in `law_at`.
     """
     demand, now = Demand(trajectories, options), np.zeros(1, np.int64)
     with Inquiry(chain, **options) as inquiry:
@@ -101,7 +101,7 @@ def _quantity(name: str, feature: Statistic | None) -> str:
 
 
 def _long_run(inquiry: Inquiry, start: Start, slack: float) -> tuple[Inquiry, Arm | None]:
-    """A sample of the stationary law, and the inquiry that runs it: about the chain, or about its lazy form."""
+    """A sample of the stationary law, and the inquiry that runs it: of the chain, or of its lazy form."""
     level = inquiry.level * SETTLING_LEVEL / 2
     if settling := find_settling(inquiry, level, inquiry.left / 4):
         return inquiry, settling.arm(start, slack)
@@ -125,7 +125,7 @@ class _Rows:
     """Cells, with a label and the target's probability for each of those that `order` lists."""
 
     cells: Cells
-    order: NDArray[np.intp]
+    order: NDArray[Any]
     labels: tuple[Any, ...]
     target: NDArray[np.float64] | None
 
@@ -192,7 +192,7 @@ def _seen(inquiry: Inquiry, arm: Arm, times: Times) -> Stored:
     count = min(sample_size(5 * each, inquiry.left / 2, 500), most, 2**14)
     if not count:
         return program.layout.store(inquiry.chain.default_start[None])
-    inquiry.spend(count * each)
+    inquiry.spend(count * (each - arm.cost))
     words = collect(inquiry, program, arm.place(count), times, count, lambda states: states.words[:, :, 0])
     return Stored(program.layout, words.reshape(-1, program.layout.words))
 

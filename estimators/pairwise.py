@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..samplers.chain import Chain
 from ..samplers.starts import Fixed
 from .cells import Cells, counting_work, histograms, state_cells
-from .curves import MIN_TRAJECTORIES, tv_curve
+from .curves import tv_curve
 from .effort import Demand, delegate, distinct_times
 from .envelope import Envelope
 from .inquiry import Inquiry
@@ -64,11 +64,7 @@ def pairwise_limits(
         questions["d ≤ d̄ ≤ 2d"] = {}
     parts = len(probes) + len(questions)
     for done, probe in enumerate(probes):
-        share = (limit - inquiry.spent) / (parts - done)
-        if (count := demand.size(inquiry, probe.work(times, 1), share, probe.enough())) >= MIN_TRAJECTORIES:
-            inquiry.rely_on(*probe.relies_on)
-            high = probe.measure(times, count)[-1].high(level / parts)  # pyright: ignore[reportOptionalCall]
-            envelope.add(probe.method, count, high=high)
+        envelope.add_meetings(inquiry, probe, level / parts, (limit - inquiry.spent) / (parts - done), demand)
     for done, (name, question) in enumerate(questions.items(), len(probes)):
         share = (limit - inquiry.spent) / (parts - done) if demand.is_capped else None
         curve = delegate(
@@ -81,7 +77,7 @@ def pairwise_limits(
 def _compare_all_pairs(inquiry: Inquiry, cells: Cells, envelope: Envelope, half: int, level: float) -> None:
     """The plug-in of the truly furthest pair bounds it from above, so the pairs need no correction.
 
-    For `low`, one half of the sample picks a pair and the cells that tell it apart, and the other measures them.
+    For `low`, one half of the sample picks a pair and the cells that tell it apart; the other measures.
     """
     from scipy.spatial.distance import pdist
 

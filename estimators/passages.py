@@ -18,7 +18,7 @@ from .inquiry import Inquiry
 from .means import SUMS, Mean, powers
 
 RESOLUTION = 256  # times are told apart one by one at first, and later to one part in this many
-RUN_WORK = 60  # of starting a trajectory and booking its time
+RUN_WORK = 100  # of starting a trajectory and booking its time
 _MAX_WINDOW = 2**14
 
 
@@ -109,11 +109,12 @@ def first_passages(
         group, tau = batch.numbers // count, np.full(len(batch), cap + 1)
         batch.run(delay)
         while len(batch) and (done := batch.time - delay) < cap:
-            # A run that arrives goes on to the end of its window, so windows are short next to the time so far.
-            window = np.arange(done, min(cap, done + np.clip(done // 4, 4, _MAX_WINDOW))) + 1
+            # A run that arrives goes on to the end of its window, so windows are short while many run.
+            length = min(max(2, done // 4, _MAX_WINDOW // len(batch)), _MAX_WINDOW)
+            window = np.arange(done, min(cap, done + length)) + 1
             for index, states in batch.at(delay + window):
                 is_in = goal.holds(states[:, :, 0])
-                if (arrived := is_in.any(0)).any():
+                if (arrived := np.logical_or.reduce(is_in)).any():
                     tau[batch.numbers[arrived] - batch.first] = window[index + is_in[:, arrived].argmax(0)]
                     batch.keep(~arrived)
         np.add.at(counts.reshape(-1), group * counts.shape[1] + SUMS + times.searchsorted(tau), 1)

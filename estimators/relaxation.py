@@ -35,9 +35,9 @@ _SLACK = 1e-7
 def relaxation_time(chain: Chain, *, check: bool = True, **options: Any) -> Interval:
     """1 / (1 − λ), where λ is the largest modulus of an eigenvalue of the chain, apart from one that is 1.
 
-    `high` comes from the decay of d̄. `low` comes from the slowest correlation that can be learned, if the chain
-    is declared reversible, and from the chance of returning, if the states are few. Nothing measures λ itself,
-    so `estimate` is NaN. The keywords are those of `mixing_time`.
+    `high` comes from the decay of d̄. `low` comes from the slowest correlation that can be learned, if the
+    chain is declared reversible, and from the chance of returning, if the states are few. Nothing measures λ
+    itself, so `estimate` is NaN. The keywords are those of `mixing_time`.
     """
     with Inquiry(chain, **options) as inquiry:
         with verifying(inquiry, check):
@@ -90,7 +90,7 @@ def _modulus_low(inquiry: Inquiry, settling: Settling | None) -> tuple[float, st
 
 
 def _lags(inquiry: Inquiry, horizon: int, runs: int, work: float) -> Times:
-    """Times from 1 to `horizon`, or as far as `work` takes that many `runs`. Beyond the first they are even."""
+    """Times from 1 to `horizon`, or as far as `work` takes that many `runs`. All but 1 are even."""
     last = max(2, min(horizon, work / runs / inquiry.program.cost))
     return np.union1d([1], 2 * np.geomspace(1, last / 2, LAGS).round().astype(np.int64))
 
@@ -147,7 +147,7 @@ def _by_correlation(inquiry: Inquiry, arm: Arm, horizon: int, level: float) -> f
     count = min(most, sample_size(each := 2 * cost(lags[-1], len(lags)), work, 1024))
     if count < MIN_PILOT:
         return 0.0
-    inquiry.spend(count * each)
+    inquiry.spend(count * (each - arm.cost))
     pilot = _states(inquiry, arm.place(count), delay + np.append(0, lags), count)
     # What still tells the slowest start from the target at a late time decays slowly.
     far = _states(inquiry, methods.start, np.unique([lags[-1] // 4, lags[-1] // 2]), count)
@@ -161,7 +161,7 @@ def _by_correlation(inquiry: Inquiry, arm: Arm, horizon: int, level: float) -> f
         sums += powers(np.array([(before + after) / 2, spread, (after - before) ** 2]), 0, 1).sum(1)
 
     count, centre = size(score.lag), score.of(features(pilot[:, 0])).mean()
-    inquiry.spend(count * cost(score.lag))
+    inquiry.spend(count * (cost(score.lag) - arm.cost))
     sums = inquiry.tally(program, arm.place(count), count, delay + score.lag, (3, SUMS), add)
     mean, spread, change = (Mean.of(row, count, 0, 1, arm.slack) for row in sums)
     variance = spread.low(level / 3) - max(centre - mean.low(level / 6), mean.high(level / 6) - centre) ** 2
@@ -175,7 +175,7 @@ def _states(inquiry: Inquiry, start: Start, times: Times, count: int) -> Stored:
 
 
 def _slowest(features: NDArray[np.float64], lags: Times, sizes: list[int]) -> _Score | None:
-    """From `features[run, time]` at 0 and at `lags`, the score that promises most with those sample `sizes`."""
+    """From `features[run, time]` at 0 and at `lags`, the most promising score for samples of `sizes`."""
     flat = features.reshape(-1, features.shape[-1])
     scale = np.where(np.ptp(flat, axis=0) > 0, flat.std(0), np.inf)
     variances, axes = np.linalg.eigh(np.cov(flat / scale, rowvar=False))

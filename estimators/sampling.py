@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,12 +19,13 @@ from .law_tables import plain_label
 from .methods import Methods
 from .mixing import mixing_time
 from .results import MixingTime, Result
+from .settling import find_settling
 from .verification import verifying
 
 if TYPE_CHECKING:
     import pandas as pd
 
-BUDGET_SHARES = 0.1, 0.5  # of what is left, for a quick try at the mixing time and then a thorough one
+QUICK_SHARE = 0.1  # of the budget, for each first try at a run length
 RTOL = 0.25  # a run that is a quarter too long costs less than a tighter bracket
 
 
@@ -118,13 +119,16 @@ def sample(
 
 def _certified(inquiry: Inquiry, start: Any, eps: float) -> MixingTime:
     """A mixing time with a finite upper end, or an error that says why there is none."""
-    reasons: list[str] = []
-    for share in BUDGET_SHARES[: 1 if inquiry.chain.obstacle else None]:
-        level, work = inquiry.level / len(BUDGET_SHARES), share * inquiry.left
-        mixing = delegate(inquiry, mixing_time, level, work, eps=eps, start=start, rtol=RTOL)
-        if mixing.high < math.inf:
-            return mixing
-        reasons = [*([f"It takes more than {mixing.low - 1:,} steps."] if mixing.low else []), *mixing.notes]
+    level, question = inquiry.level / 3, {"eps": eps, "start": start, "rtol": RTOL}
+    mixing = delegate(inquiry, mixing_time, level, QUICK_SHARE * inquiry.left, **question)
+    if mixing.high == math.inf and (settling := find_settling(inquiry, level, QUICK_SHARE * inquiry.left)):
+        high, method = max(mixing.low, settling.steps(eps)), f"submultiplicativity from {settling.method}"
+        return replace(mixing, high=high, high_method=method, status="wide", notes=())
+    if mixing.high == math.inf and not inquiry.chain.obstacle:
+        mixing = delegate(inquiry, mixing_time, level, inquiry.left / 2, **question)
+    if mixing.high < math.inf:
+        return mixing
+    reasons = [*([f"It takes more than {mixing.low - 1:,} steps."] if mixing.low else []), *mixing.notes]
     raise ValueError(
         f"no run length is certified to bring {inquiry.chain} within {eps:g} of its target. "
         f"{' '.join(reasons)} Pass steps= to sample without a guarantee."

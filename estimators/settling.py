@@ -34,7 +34,7 @@ class Settling:
         return self.factor ** (1 / self.time)
 
     def steps(self, slack: float) -> int:
-        """A time from which any two starts have laws within `slack` of each other, and of the stationary one."""
+        """A time from which d and d̄ are at most `slack`."""
         return self.time * max(1, math.ceil(math.log(slack) / math.log(self.factor)))
 
     def remainder(self, time: int) -> float:
