@@ -210,7 +210,8 @@ class Chain:
     def in_space(self, value: Any, role: str) -> State:
         """`value` as a state of the space. An array is as `simulate` returns it; all else is in labels."""
         if self.space.sites == 1 and self.value_labels is not None and not isinstance(value, np.ndarray):
-            label: Any = value[0] if isinstance(value, list) and len(value) == 1 else value
+            is_wrapped = isinstance(value, list | tuple) and len(value) == 1 and not self.is_label(value)
+            label: Any = value[0] if is_wrapped else value
             if self.is_label(label):
                 value = self._value_of_label[label]
             elif not (isinstance(label, int | np.integer) and self._takes_numbers):

@@ -153,4 +153,4 @@ def counted_cost(chain: Chain, layout: Layout, is_plain: bool) -> float:
     work += pilot.lines / steps * (0.2 if is_vectorised else 0.6)
     if pilot.is_plain:  # every step ends with a look at every site
         work += 6 + (space.sites / 16 if space.counts is None else space.sites)
-    return 2.0 ** round(math.log2(max(work, 0.5)))
+    return 2.0 ** round(math.log2(max(work, 1)))

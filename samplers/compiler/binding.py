@@ -16,8 +16,9 @@ from .rng import FAULT, STREAM_FRAME
 from .source import rebuilt
 from .views import RECORD_WORDS, Access, Form, View
 
-RECORD = STREAM_FRAME  # a kernel's frame is a stream's, then the record of writes, then the packed states
-FIRST_STATE = RECORD + RECORD_WORDS
+# A kernel's frame is a stream's, then a record of writes for each state of a pair, then the packed states.
+RECORD = STREAM_FRAME
+FIRST_STATE = RECORD + 2 * RECORD_WORDS
 MAX_CONSTANT_WIDTH = 8  # loops over table rows this short are unrolled
 
 
@@ -181,6 +182,7 @@ def states_at(_: Any, kinds: Any, data: Any, words: Any, limits: Any, frame: Any
             at = builder.gep(first, [builder.mul(stride, I64(copy))])
             if isinstance(kind, View):
                 view = _view_at(context, builder, kind, at, [sites], frame)
+                view.writes = builder.gep(view.writes, [I64(copy % 2 * RECORD_WORDS)])
                 view.limits = builder.gep(table, [I64(1)])
                 view.limit = builder.load(view.limits)
                 states.append(view._getvalue())

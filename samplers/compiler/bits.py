@@ -9,6 +9,8 @@ from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 
+from .interrupts import ctrl_c_deferred
+
 I64 = ir.IntType(64)
 LOW_HALF = I64(0xFFFFFFFF)
 
@@ -21,6 +23,7 @@ _TUPLE: Any = types.BaseTuple
 
 
 @cache
+@ctrl_c_deferred()
 def has_feature(name: str) -> bool:
     """Whether code is compiled for a processor with this feature, such as "avx512f"."""
     context: Any = cpu_target.target_context

@@ -14,6 +14,7 @@ from numba.extending import overload
 
 from . import source
 from .bits import members_of
+from .views import View
 
 READ_ONLY = "it changes a readonly array in place"
 
@@ -67,6 +68,14 @@ def _check_first_axis(shape: Any, index: Any) -> Any:
     return from_the_end if first == types.ellipsis else numbers
 
 
+def _holds_a_view(kind: Any) -> bool:
+    return (
+        any(map(_holds_a_view, members_of(kind)))
+        if isinstance(kind, types.BaseTuple)
+        else isinstance(kind, View)
+    )
+
+
 @register_rewrite("after-inference")
 class _Guards(Rewrite):
     def __init__(self, state: Any) -> None:
@@ -79,6 +88,10 @@ class _Guards(Rewrite):
         for statement in block.body:
             if self._changes_read_only(statement):
                 raise TypingError(READ_ONLY, loc=statement.loc)
+            if isinstance(statement, ir.Print) and any(
+                _holds_a_view(typemap[v.name]) for v in statement.list_vars()
+            ):
+                raise TypingError("only plain arrays can be printed", loc=statement.loc)
         return any(map(self._unguarded, block.body))
 
     def apply(self) -> Any:

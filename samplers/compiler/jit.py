@@ -21,6 +21,7 @@ from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime.nrt import rtsys
 
+from .interrupts import ctrl_c_deferred
 from .source import Function, fingerprint, numba_options, snapshot
 
 P = ParamSpec("P")
@@ -123,7 +124,9 @@ def jit(function: Function, *, checked: bool = True) -> Function:
             lazy = numba.njit(boundscheck=checked, **options)(copy)
             return lazy if declared is None else _with_number_types(lazy, declared)
 
-        dispatcher: Any = snapshot(function, compile_lazily)
+        with ctrl_c_deferred():
+            dispatcher: Any = snapshot(function, compile_lazily)
+        dispatcher.compile = ctrl_c_deferred()(dispatcher.compile)
         dispatcher._cache = _DiskCache(key)
         _compiled.setdefault(key, dispatcher)
     return _compiled[key]

@@ -11,7 +11,7 @@ from numba.core.errors import NumbaWarning
 from numba.core.typing.npydecl import NumpyRulesInplaceArrayOperator
 
 from ..errors import CompileError, compile_error, first_use
-from . import fast_decks, fast_moves, guards  # noqa: F401  (they register themselves with Numba)
+from . import fast_decks, fast_moves, guards, view_indexing  # noqa: F401  (they register themselves with Numba)
 from .binding import Tier
 from .jit import forget, jit
 from .source import Function, fingerprint, global_generator_use

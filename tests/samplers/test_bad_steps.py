@@ -10,6 +10,9 @@ import pytest
 
 from mixtime import samplers as mt
 from mixtime.samplers import Chain, Finite, Permutations, Product, StepError
+from mixtime.samplers.program import Program
+from mixtime.samplers.runner import Runner
+from mixtime.samplers.starts import resolve_start
 
 TABLE = np.arange(100.0)
 NAMES = {"a": 1}
@@ -164,6 +167,17 @@ def test_a_duplicate_in_a_permutation(cards):
         mt.simulate(Chain(duplicates_a_card, Permutations(cards)), 10**4, 10, rng=0)
     assert marked_line(duplicates_a_card) in str(caught.value)
     assert caught.value.replay()[:4].tolist() == [0, 1, 2, 1]
+
+
+def trades_cards(x, y, params, rng):
+    x[0], y[1] = y[1], x[0]
+
+
+def test_a_coupling_that_moves_a_card_between_its_copies():
+    chain = mt.top_to_random(4)
+    pair, starts = Program(chain, coupling=trades_cards), (resolve_start(chain, None),) * 2
+    with pytest.raises(StepError, match="occurs 2 times"):
+        Runner(0).visit(pair, starts, 1, 1, lambda batch: batch.run(1))
 
 
 def reaches_a_neighbour(x, params, rng):

@@ -8,14 +8,17 @@ import signal
 import sys
 import threading
 import tracemalloc
+import uuid
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import zoo
+from numba.core import event
 
 from mixtime import samplers as mt
 from mixtime.samplers import batches, runner
+from mixtime.samplers.compiler.jit import jit
 from mixtime.samplers.program import Program
 from mixtime.samplers.runner import Runner
 from mixtime.samplers.starts import resolve_start
@@ -100,6 +103,22 @@ def test_ctrl_c_ends_a_run_and_its_threads_and_the_next_call_works():
         thread.join(60)
         assert not thread.is_alive()
     np.testing.assert_array_equal(mt.simulate(mt.cycle(9), 5, 9, rng=0), expected)
+
+
+def test_ctrl_c_in_a_compile_waits_for_a_safe_moment():
+    class Interrupter(event.RecordingListener):
+        def on_start(self, event):
+            if not self.buffer:
+                signal.raise_signal(signal.SIGINT)
+                self.buffer.append("undisturbed")
+
+    unseen, interrupter = uuid.uuid4().int % 2**62, Interrupter()  # so that no cache has it
+    compiled = jit(lambda: unseen)
+    with pytest.raises(KeyboardInterrupt), event.install_listener("numba:compile", interrupter):
+        compiled()
+    assert (interrupter.buffer[0], compiled.signatures) == ("undisturbed", [])
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert compiled() == unseen
 
 
 @pytest.mark.parametrize(("progress", "is_shown"), [(True, True), (False, False), (None, False)])

@@ -15,6 +15,7 @@ from mixtime import samplers as mt
 from mixtime.samplers import Arrangements, Chain, Finite, Permutations, Product
 from mixtime.samplers.compiler.binding import TIERS
 from mixtime.samplers.program import Program
+from mixtime.samplers.storage import Layout
 
 
 def signed_arithmetic(x, params, rng):
@@ -177,6 +178,19 @@ def test_slower_tiers_give_the_same_bits(tier, monkeypatch):
     on_tier(tier, monkeypatch)
     assert Program(chain).layout.packed == tier.state_view
     np.testing.assert_array_equal(mt.simulate(chain, 50, 70, rng=0), fastest)
+
+
+def test_packing_changes_no_bit(monkeypatch):
+    chain = mt.riffle(9)
+    packed = mt.simulate(chain, 5, 70, rng=0)
+    monkeypatch.setattr(Layout, "compact", lambda space, may_pack=True: Layout(space, 8, False))
+    assert not Program(chain).layout.packed
+    np.testing.assert_array_equal(mt.simulate(chain, 5, 70, rng=0), packed)
+
+
+def test_a_step_can_print_its_state(capsys):
+    mt.simulate(Chain(lambda x, params, rng: print(x), Permutations(3)), 1)
+    assert capsys.readouterr().out == "[0 1 2]\n"
 
 
 def test_what_the_manual_calls_fast_stays_on_views():
