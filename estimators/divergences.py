@@ -11,10 +11,10 @@ from ..samplers.chain import Chain
 from ..samplers.runner import Start
 from ..samplers.starts import Fixed
 from . import coupling
-from .cells import counting_work, histograms
+from .cells import histograms
 from .curves import tv_curve
 from .divergence_bounds import KINDS, SEPARATION, Divergence, Reference
-from .effort import Demand, delegate, distinct_times
+from .effort import Demand, counting_rates, delegate, distinct_times
 from .envelope import Envelope
 from .evidence import RESERVED_LEVEL
 from .histogram import Histogram
@@ -70,8 +70,7 @@ class _Survey:
 
     def count_cells(self) -> bool:
         """Use the histogram that applies, if any does. Returns whether that is all that is needed."""
-        probes = [probe for probe in self.methods.histograms(self.times) if isinstance(probe, Histogram)]
-        if not probes:
+        if not (probes := self.methods.histograms(self.times)):
             return False
         probe = max(probes, key=lambda probe: probe.is_full)
         starts, covers, work = [probe.start], probe.bounds_above, 0.6 * self.inquiry.left
@@ -103,8 +102,9 @@ class _Survey:
 
     def _work(self, probe: Histogram) -> tuple[float, float]:
         """The work of one start: fixed, and for each trajectory."""
-        fixed = counting_work(self.inquiry, probe.cells, self.times, 0)
-        each = (probe.work(self.times, 1000) - probe.work(self.times, 0)) / 1000
+        (fixed, each), arm = counting_rates(self.inquiry, probe.cells, self.times, 2), probe.arm
+        if arm is not None:
+            each += arm.cost + counting_rates(self.inquiry, probe.cells, arm.times(self.times))[1]
         return fixed + self._limits_work(probe), each
 
     def _limits_work(self, probe: Histogram) -> float:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..samplers.simulation import checked_times
 from ..samplers.spaces import whole_number
+from .cells import Cells, counting_work
 from .curves import MAX_TIMES
 from .inquiry import DECLARATIONS, Inquiry
 from .probe import Times
@@ -29,6 +30,12 @@ def distinct_times(times: Any) -> tuple[Times, NDArray[np.intp]]:
 def sample_size(each: float, work: float, least: float, most: float = 10**6) -> int:
     """How many trajectories to run at `each` work: from `least` to `most`, or as many as `work` buys."""
     return int(min(np.clip(QUICK_WORK / each, least, max(least, most)), max(work, 0) / each))
+
+
+def counting_rates(inquiry: Inquiry, cells: Cells, times: Times, rows: int = 1) -> tuple[float, float]:
+    """The work of `histograms`: fixed, and for each trajectory."""
+    fixed = counting_work(inquiry, cells, times, 0, rows)
+    return fixed, counting_work(inquiry, cells, times, 1, rows) - fixed
 
 
 class Demand:

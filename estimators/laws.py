@@ -12,10 +12,9 @@ from ..samplers.declarations import Statistic
 from ..samplers.index import Index
 from ..samplers.memory import require_memory
 from ..samplers.runner import Start
-from ..samplers.simulation import collect
 from ..samplers.storage import Stored
-from .cells import Cells, counting_work, feature_cells, histograms, state_cells, statistic_cells
-from .effort import NOTHING_AFFORDABLE, Demand, distinct_times, sample_size, share_of
+from .cells import Cells, feature_cells, histograms, state_cells, statistic_cells
+from .effort import NOTHING_AFFORDABLE, Demand, counting_rates, distinct_times, sample_size, share_of
 from .equilibrium import exact_arm
 from .inquiry import Inquiry
 from .law_tables import Law, StationaryLaw, plain_label
@@ -192,8 +191,7 @@ def _seen(inquiry: Inquiry, arm: Arm, times: Times) -> Stored:
     count = min(sample_size(5 * each, inquiry.left / 2, 500), most, 2**14)
     if not count:
         return program.layout.store(inquiry.chain.default_start[None])
-    inquiry.spend(count * (each - arm.cost))
-    words = collect(inquiry, program, arm.place(count), times, count, lambda states: states.words[:, :, 0])
+    words = inquiry.states(arm.place(count), times, count).words
     return Stored(program.layout, words.reshape(-1, program.layout.words))
 
 
@@ -202,9 +200,8 @@ def _count(
 ) -> tuple[NDArray[np.int64], int]:
     """The counts `[time, cell]` of `arm`, and the size of the sample."""
     times = arm.times(times)
-    fixed = counting_work(inquiry, cells, times, 0, rows=1)
-    each = counting_work(inquiry, cells, times, 1, rows=1) - fixed + arm.cost
-    count = demand.size(inquiry, each, 0.9 * inquiry.left - fixed, 10**4)
+    fixed, each = counting_rates(inquiry, cells, times)
+    count = demand.size(inquiry, each + arm.cost, 0.9 * inquiry.left - fixed, 10**4)
     counts = np.zeros((len(times), len(cells)), np.int64)
     if not count:
         inquiry.note(NOTHING_AFFORDABLE)

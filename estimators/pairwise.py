@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..samplers.chain import Chain
 from ..samplers.starts import Fixed
-from .cells import Cells, counting_work, histograms, state_cells
+from .cells import Cells, histograms, state_cells
 from .curves import tv_curve
-from .effort import Demand, delegate, distinct_times
+from .effort import Demand, counting_rates, delegate, distinct_times
 from .envelope import Envelope
 from .inquiry import Inquiry
 from .intervals import binomial_high, binomial_low, deviation
@@ -48,9 +48,7 @@ def pairwise_limits(
     envelope, limit, support = Envelope(times, 1.0), inquiry.spent + work, inquiry.support
     if support is not None and len(support) <= MAX_PAIRED_STATES and (cells := state_cells(inquiry)):
         size, fixed = len(cells), len(times) * len(cells) ** 2 * (3 + len(cells) / 2)
-        each = size * (
-            counting_work(inquiry, cells, times, 1, 1) - counting_work(inquiry, cells, times, 0, 1)
-        )
+        each = size * counting_rates(inquiry, cells, times)[1]
         room = (work if demand.count else min(work, PAIRING_WORK)) - fixed
         count = demand.size(inquiry, each, room, RUNS_A_STATE * size) if fixed < work else 0
         if count >= (4 if demand.count else RUNS_A_STATE / 4) * size:

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..samplers.chain import Chain
-from ..samplers.runner import Batch, Start
-from ..samplers.simulation import collect
+from ..samplers.runner import Batch
 from ..samplers.starts import Weighted
 from ..samplers.storage import Stored
 from .effort import Demand, sample_size
@@ -144,13 +143,13 @@ def _by_correlation(inquiry: Inquiry, arm: Arm, horizon: int, level: float) -> f
         return sample_size(cost(lag), 2 * work, 3 * 10**4, 4 * 10**6)
 
     most = min(MAX_PILOT, max(MIN_PILOT, _PILOT_WORDS // program.layout.words))
-    count = min(most, sample_size(each := 2 * cost(lags[-1], len(lags)), work, 1024))
+    count = min(most, sample_size(2 * cost(lags[-1], len(lags)), work, 1024))
     if count < MIN_PILOT:
         return 0.0
-    inquiry.spend(count * (each - arm.cost))
-    pilot = _states(inquiry, arm.place(count), delay + np.append(0, lags), count)
+    inquiry.spend(count * 2 * len(lags) * features.cost)
+    pilot = inquiry.states(arm.place(count), delay + np.append(0, lags), count)
     # What still tells the slowest start from the target at a late time decays slowly.
-    far = _states(inquiry, methods.start, np.unique([lags[-1] // 4, lags[-1] // 2]), count)
+    far = inquiry.states(methods.start, np.unique([lags[-1] // 4, lags[-1] // 2]), count)
     features.learn(far, pilot[:, [0, -1]])
     if (score := _slowest(features(pilot), lags, [size(lag) for lag in lags])) is None:
         return 0.0
@@ -167,11 +166,6 @@ def _by_correlation(inquiry: Inquiry, arm: Arm, horizon: int, level: float) -> f
     variance = spread.low(level / 3) - max(centre - mean.low(level / 6), mean.high(level / 6) - centre) ** 2
     gap = change.high(level / 3) / (2 * variance) if variance > 0 else 1
     return float(max(0, 1 - gap) ** (1 / score.lag))
-
-
-def _states(inquiry: Inquiry, start: Start, times: Times, count: int) -> Stored:
-    words = collect(inquiry, inquiry.program, start, times, count, lambda states: states.words[:, :, 0])
-    return Stored(inquiry.program.layout, words)
 
 
 def _slowest(features: NDArray[np.float64], lags: Times, sizes: list[int]) -> _Score | None:
