@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .curves import survey
+from .curves import MAX_RACED_TIMES, RACE_WORK, survey
 from .evidence import Evidence
 from .methods import Methods
 from .probe import Probe, Reading
-from .pursuit import REFINING_LEVEL, SEARCH_LEVEL, Pursuit, grid, is_tight
+from .pursuit import REFINING_LEVEL, SEARCH_LEVEL, Pursuit, is_tight
 
 CURVE_POINTS = 64
 CURVE_WORK = 1e9
@@ -146,7 +146,11 @@ class Bracketing:
             return []
         never_crossed = high == math.inf and all(pursuit.centre is None for pursuit in ran)
         horizon = low if never_crossed else max(2 * low + 4, 1.2 * high if high < 10 * (low + 1) else 0)
-        times = grid(0, min(horizon, self.max_steps), min(CURVE_POINTS, *(4 * p.resolution for p in probes)))
-        work = min(self.inquiry.left / 2, max(CURVE_WORK, self.inquiry.spent / 6)) / len(probes)
+        races = any(probe.pool and probe.pool.has_raced for probe in probes)
+        points = min(MAX_RACED_TIMES if races else CURVE_POINTS, *(4 * probe.resolution for probe in probes))
+        horizon = int(min(horizon, self.max_steps))
+        times = np.arange(0, horizon + 1, -(-(horizon + 1) // points))
+        work = max(RACE_WORK / 0.7 if races else CURVE_WORK, self.inquiry.spent / 6)
+        work = min(self.inquiry.left * 0.7, work) / len(probes)
         share = (1 - SEARCH_LEVEL - REFINING_LEVEL) / len(probes)
         return [reading for probe in probes for reading in survey(self.evidence, probe, times, work, share)]

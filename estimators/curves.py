@@ -111,7 +111,7 @@ def survey(
         # Every start gives the upper limits and shows the slowest, which then get a larger sample.
         raced = _thinned(times)
         if pool.race(probe, raced, least, 0.7 * work):
-            wanted = count or probe.enough()
+            wanted = count or min(probe.enough(), max(2 * 10**4, 32 * least))
             size = max(
                 probe.affordable(raced, wanted, min(RACE_WORK, 0.7 * work)),
                 probe.affordable(raced, min(wanted, 4 * least), 0.7 * work),

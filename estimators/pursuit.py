@@ -11,7 +11,7 @@ from .probe import Probe, Reading, Times
 GROWTH = 3  # of the sample, from one round to the next
 SEARCH_LEVEL, REFINING_LEVEL = 0.1, 0.85  # shares of the error level; the rest is for the curve
 STUCK_SHARE = 0.03  # of the budget: if this much work shows no escape from a trap, all of it cannot time one
-LAST_STEP_SHARE = 0.08  # of the budget, for telling t from t + 1
+LAST_STEP_SHARE = 0.03  # of the budget, for telling t from t + 1
 DECLARED_OBSTACLE_WORK = 1e8
 
 

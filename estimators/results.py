@@ -81,10 +81,11 @@ class Interval(Result):
 
     def lines(self) -> list[str]:
         low, estimate, high = (rounded(v, self.low, self.high) for v in (self.low, self.estimate, self.high))
-        answer = (
-            f"at least {low}; no upper bound is certified" if self.high == math.inf else f"in [{low}, {high}]"
-        )
-        answer = answer if math.isnan(self.estimate) else f"{estimate}, {answer}"
+        if self.high == math.inf:
+            guess = "" if math.isnan(self.estimate) else f", and about {estimate} by the estimate"
+            answer = f"at least {low}{guess}; no upper bound is certified"
+        else:
+            answer = ("" if math.isnan(self.estimate) else f"{estimate}, ") + f"in [{low}, {high}]"
         return [answer + (f"  ({self.method})" if self.method else "")]
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import importlib.util
 import os
 import sys
 from collections.abc import Sequence
@@ -22,9 +21,7 @@ COMMANDS = (
     "decipher",
     "gallery",
     "benchmark",
-    "calibrate",
 )
-COMMANDS = tuple(name for name in COMMANDS if importlib.util.find_spec(f".commands.{name}", __package__))
 
 MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 

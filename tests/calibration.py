@@ -1,6 +1,6 @@
 """How often the intervals hold, and how wide they are, on chains whose exact answers are known.
 
-Run `python tests/calibration.py [ROUNDS]` for the table in docs/trust.md. test_calibration.py runs a part.
+Run `python tests/calibration.py [ROUNDS]` for the table in docs/calibration.md. test_calibration.py runs a part.
 """
 
 import math
@@ -10,6 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 import exact
+import exact_notions
 import numpy as np
 import zoo
 from scipy import stats
@@ -130,12 +131,47 @@ def distance_trials(chain, truth, rng, **options):
         yield Trial("tv_curve", curve.low_method[0], curve.high_method[0], *ends)
 
 
+def first_site(x, params):
+    return x[0]
+
+
+def notion_trials(chain, truth, rng, **options):
+    """The other estimators, one number each."""
+    start, goal = (truth.states[i] for i in rng.choice(len(truth.states), 2))
+    time, count = rng.integers(2 * truth.mixing_time() + 2), rng.choice([10, 100, 3000])
+    options |= {"rng": rng}
+
+    def interval(call, result, answer):
+        return Trial(call, result.low_method, result.high_method, result.low, answer, result.high)
+
+    def point(call, curve, answers):
+        return Trial(call, curve.low_method[0], curve.high_method[0], curve.low[0], answers[0], curve.high[0])
+
+    answer = exact_notions.hitting_times(truth, goal.__eq__)[truth.number[start]]
+    yield interval("hitting_time", estimators.hitting_time(chain, np.array(start), np.array(goal), **options), answer)
+    yield interval("relaxation_time", estimators.relaxation_time(chain, **options), exact_notions.relaxation_time(truth))
+    result = estimators.autocorrelation_time(chain, first_site, **options)
+    yield interval("autocorrelation_time", result, exact_notions.autocorrelation_time(truth, first_site))
+    curve = estimators.pairwise_curve(chain, [time], trajectories=count, **options)
+    yield point("pairwise_curve", curve, exact_notions.pairwise(truth, [time]))
+    kind = rng.choice(["kl", "chi_squared", "hellinger", "separation"])
+    curve = estimators.divergence_curve(chain, [time], kind, start=np.array(start), trajectories=count, **options)
+    yield point("divergence_curve", curve, exact_notions.divergences(truth, kind, [time], start))
+    law = estimators.law_at(chain, [time], start=np.array(start), trajectories=count, **options)
+    i = law.labels.index(chain.label(goal))
+    yield Trial("law_at", "counts", "counts", law.low[0, i], truth.law(time, start)[truth.number[goal]], law.high[0, i])
+    law = estimators.stationary_law(chain, trajectories=count, **options)
+    i = law.labels.index(chain.label(goal))
+    yield Trial("stationary_law", "counts", "counts", law.low[i], truth.target[truth.number[goal]], law.high[i])
+
+
 def trials(names, rounds, seed=0, confidence_level=0.95):
     rng = np.random.default_rng(seed)
     options = {"budget": BUDGET, "check": False, "confidence_level": confidence_level, "progress": False}
     for _ in range(rounds):
         for name in names:
             yield from distance_trials(*pair(name), rng, **options)
+            yield from notion_trials(*pair(name), rng, **options)
 
 
 def family(method):
@@ -148,7 +184,7 @@ def family(method):
 class Tally(NamedTuple):
     ends: int
     misses: int
-    gap: float  # the median distance from the end to the truth: relative for times, absolute for distances
+    gap: float  # the median distance from the end to the truth: relative if the truth is above 1
 
     def p_value(self, level):
         return stats.binom.sf(self.misses - 1, self.ends, level)
@@ -158,7 +194,7 @@ def tallies(found):
     """By call, side and method."""
     gaps = defaultdict(list)
     for trial in found:
-        scale = 1 if trial.call.endswith("curve") or trial.call == "law_at" else max(trial.truth, 1)
+        scale = max(trial.truth, 1)
         gaps[trial.call, "low", family(trial.low_method)].append((trial.truth - trial.low) / scale)
         gaps[trial.call, "high", family(trial.high_method)].append((trial.high - trial.truth) / scale)
     return {
@@ -175,7 +211,6 @@ if __name__ == "__main__":
     for key, tally in tallies(results).items():
         if key[2] != "trivial":
             gap = "∞" if math.isinf(tally.gap) else f"{tally.gap:.3f}"
-            print(
-                f"| `{key[0]}` | {key[1]} | {key[2]} | {tally.ends} | {1 - tally.misses / tally.ends:.1%} | {gap} |"
-            )
+            coverage = 1 - tally.misses / tally.ends
+            print(f"| `{key[0]}` | {key[1]} | {key[2]} | {tally.ends} | {coverage:.1%} | {gap} |")
     sys.exit(any(tally.p_value(0.025) < 1e-3 for tally in tallies(results).values()))

@@ -1,0 +1,18 @@
+import calibration
+import pytest
+
+
+@pytest.fixture(scope="module")
+def found():
+    # At a low confidence, so that a limit that is too bold shows in few trials.
+    return list(calibration.trials(calibration.MATRICES, rounds=1, confidence_level=0.8))
+
+
+def test_no_method_misses_more_often_than_it_may(found):
+    assert len(found) > 150
+    assert min(tally.p_value(0.1) for tally in calibration.tallies(found).values()) > 1e-4
+
+
+def test_answers_that_are_off_by_a_fifth_are_noticed(found):
+    shifted = [trial._replace(truth=1.2 * trial.truth) for trial in found]
+    assert min(tally.p_value(0.1) for tally in calibration.tallies(shifted).values()) < 1e-4
