@@ -119,6 +119,10 @@ def test_flip_between_equal_districts_is_reported_frozen():
     assert mt.flip(nx.path_graph(4), 2).obstacle is None  # its one plan is the whole target
 
 
+def test_check_finds_no_fault_where_plans_are_too_many_to_list():
+    assert check(mt.recom(nx.grid_2d_graph(8, 8), 4, tolerance=0.1), budget=1e9, rng=0).problems == []
+
+
 def random_map(seed):
     """A connected graph with hubs and cycles, uneven fractional populations, and a number of districts."""
     generator = np.random.default_rng(seed)

@@ -145,7 +145,7 @@ def flip(
     )
     if len(chain.worst_starts) > 1 and any(_is_frozen(plan, problem) for plan in chain.worst_starts):
         return chain.replace(
-            obstacle="it is frozen: there are plans in which moving any one unit breaks the population "
+            obstacle="it is frozen in plans where moving any one unit breaks the population "
             "bounds; widen the tolerance, or use reversible_recom"
         )
     return chain

@@ -151,8 +151,8 @@ def _hold(x: Any, rules: Rules, rng: Any) -> None:
 
 
 def _too_many_to_list(x: Any, last: int, rules: Rules) -> bool:
-    """Prunes nothing, so that a search for all plans gives up at once."""
-    return True
+    """Fixes only the first unit, so that a search for all plans finds too many and gives up at once."""
+    return x[0] == 0
 
 
 def _far_apart(plans: list[Plan]) -> list[Plan]:
