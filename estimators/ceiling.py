@@ -51,8 +51,9 @@ class CeilingSearch:
         needed = math.inf if states is None else len(states) * MIN_RUNS * self._work(self.scale)
         if needed > CHEAP_SHARE * work and (settling := find_settling(inquiry, self.level / 2, work / 3)):
             value = self._after_settling(start, settling.steps(_SLACK), limit)
-            reason = "The goal was not seen in equilibrium; a larger budget would help."
-            return Ceiling(value, f"a tail bound from {settling.method}", reason)
+            if value < math.inf or needed > limit - inquiry.spent:
+                reason = "No run that had forgotten its start was seen to; a larger budget might help."
+                return Ceiling(value, f"a tail bound from {settling.method}", reason)
         if states is None or needed > limit - inquiry.spent:
             return Ceiling(math.inf, reason=why_unsettled(inquiry))
         try:

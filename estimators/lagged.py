@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +60,9 @@ class LaggedCoupling(Result):
         import pandas as pd
 
         return pd.DataFrame(self.columns())
+
+    def __repr__(self) -> str:
+        return re.sub(r"\S+% confidence, (?=seed)", "", super().__repr__())  # it has no limits to be sure of
 
     def lines(self) -> list[str]:
         rows = [

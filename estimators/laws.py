@@ -1,6 +1,8 @@
 """The law of a chain, or of a feature of it, counted from trajectories."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from .inquiry import Inquiry
 from .law_tables import Law, StationaryLaw, plain_label
 from .means import binomial_limits
 from .methods import Methods
-from .probe import Arm, Times
+from .probe import Arm, Times, running_beside
 from .settling import find_settling, why_unsettled
 from .verification import verifying
 
@@ -28,6 +30,7 @@ MAX_ROWS = 10**5  # a larger support is shown by the states that a pilot sees mo
 SEEN_ROWS = 256
 OTHER = "other"
 SETTLING_LEVEL = 0.2  # the share of each end's error level that certifies the late time
+SLACK = 1e-6  # the most by which the law at that time differs from the stationary one
 _PILOT_WORDS = 2**21
 
 
@@ -50,7 +53,7 @@ def law_at(
     (distinct, places), demand = distinct_times(times), Demand(trajectories, options)
     with Inquiry(chain, **options) as inquiry:
         methods = Methods(inquiry, "default" if start is None else start, of=of)
-        arm = Arm("", lambda count: methods.start, lambda times: times)
+        arm = running_beside("", methods.start)
         with verifying(inquiry, check):
             rows = _rows(inquiry, methods.feature, arm, distinct)
             require_memory(
@@ -76,47 +79,49 @@ def stationary_law(
     demand, now = Demand(trajectories, options), np.zeros(1, np.int64)
     with Inquiry(chain, **options) as inquiry:
         methods = Methods(inquiry, "default", of=of)
-        with verifying(inquiry, check):
-            runner, arm = _long_run(inquiry, methods.start, 0.01 / max(demand.count or 0, 10**4))
-            with runner:
-                before, method = runner.spent, "" if arm is None else arm.name
-                shown = arm or Arm("", lambda count: methods.start, lambda times: times)
-                rows = _rows(inquiry, methods.feature, shown, now, runner)
-                counts, count = np.zeros((1, len(rows.cells)), np.int64), 0
-                if arm is not None:
-                    counts, count = _count(runner, rows.cells, arm, now, demand)
-            if runner is not inquiry:
-                inquiry.spend(runner.spent - before)
-                inquiry.notes += runner.notes
-                method += ", of the lazy chain"
-        level = inquiry.level * (1 - SETTLING_LEVEL)
-        columns = rows.columns(counts[0], count, level, shown.slack)
+        with verifying(inquiry, check), _long_run(inquiry, methods.start) as (runner, arm):
+            rows = _rows(inquiry, methods.feature, arm or running_beside("", methods.start), now, runner)
+            counts, count = np.zeros((1, len(rows.cells)), np.int64), 0
+            if arm is not None:
+                counts, count = _count(runner, rows.cells, arm, now, demand)
+        columns = rows.columns(
+            counts[0], count, inquiry.level * (1 - SETTLING_LEVEL), arm.slack if arm else 0
+        )
         record = inquiry.record(_quantity("stationary law", methods.feature), "")
-        return StationaryLaw(method=method, **columns, **record)
+        return StationaryLaw(method=arm.name if arm else "", **columns, **record)
 
 
 def _quantity(name: str, feature: Statistic | None) -> str:
     return name if feature is None else f"{name} of the feature {feature.name}"
 
 
-def _long_run(inquiry: Inquiry, start: Start, slack: float) -> tuple[Inquiry, Arm | None]:
+@contextmanager
+def _long_run(inquiry: Inquiry, start: Start) -> Iterator[tuple[Inquiry, Arm | None]]:
     """A sample of the stationary law, and the inquiry that runs it: of the chain, or of its lazy form."""
     level = inquiry.level * SETTLING_LEVEL / 2
     if settling := find_settling(inquiry, level, inquiry.left / 4):
-        return inquiry, settling.arm(start, slack)
-    slower = Inquiry(lazy(inquiry.chain), **share_of(inquiry, level, 0.9 * inquiry.left))
-    settling = find_settling(slower, level, slower.left / 3)
-    inquiry.spend(slower.spent)
-    if settling:
-        inquiry.rely_on(*slower.relied_on)
-        return slower, settling.arm(start, slack)
+        yield inquiry, settling.arm(start, SLACK)
+        return
+    with Inquiry(lazy(inquiry.chain), **share_of(inquiry, level, 0.9 * inquiry.left)) as slower:
+        if settling := find_settling(slower, level, slower.left / 3):
+            arm = settling.arm(start, SLACK)
+            yield slower, replace(arm, name=f"the lazy chain at {arm.name}")
+            inquiry.rely_on(*slower.relied_on)
+            inquiry.notes += slower.notes
+        inquiry.spend(slower.spent)
+    if not settling:
+        yield inquiry, _declared_instead(inquiry)
+
+
+def _declared_instead(inquiry: Inquiry) -> Arm | None:
+    """Exact samples of the target, where no late time could be certified."""
     inquiry.note(why_unsettled(inquiry))
     if arm := exact_arm(inquiry):
         inquiry.rely_on(*arm.relies_on)
         inquiry.note("So this is the declared target, which need not be the only stationary law.")
     else:
         inquiry.note("So no late time stands for the stationary law; law_at gives the law at any one time.")
-    return inquiry, arm
+    return arm
 
 
 @dataclass(frozen=True)

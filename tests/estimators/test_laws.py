@@ -8,7 +8,7 @@ import zoo
 from exact_notions import contains, misses
 from scipy import stats
 
-from mixtime.estimators import law_at, sample, stationary_law
+from mixtime.estimators import Refuted, law_at, sample, stationary_law
 from mixtime.samplers import Chain, Distribution, cafeteria, hypercube, random_walk
 
 SURE = {"confidence_level": 0.99999, "rng": 0}
@@ -126,3 +126,11 @@ def test_requests_beyond_the_budget_or_the_memory_are_refused():
         sample(cafeteria(), 10**6, steps=10**6, budget=1e8)
     with pytest.raises(ValueError, match="GiB"):
         sample(cafeteria(), 10**15)
+
+
+@pytest.mark.parametrize(
+    "call", [stationary_law, sample, lambda chain, **options: law_at(chain, 1, **options)]
+)
+def test_a_false_target_is_noticed_by_default(call):
+    with pytest.raises(Refuted):
+        call(cafeteria().replace(target="uniform"), budget=1e8, rng=0)

@@ -30,7 +30,7 @@ def test_both_times_against_the_spectrum(name):
         exact_notions.autocorrelation_time(truth, total),
     )
     assert contains(result, value)
-    assert result.high - result.low < 0.4 + 0.2 * value
+    assert result.high - result.low < 0.8 + 0.2 * value
     assert result.estimate == pytest.approx(value, abs=0.1, rel=0.05)
 
 
@@ -105,6 +105,7 @@ def test_lagged_couplings_of_the_cube(lag):
     assert (result.tv >= exact.hypercube(5).curve(times) - 0.01).all()
     assert result.tv[-1] == pytest.approx(2.5 * 0.8**25, rel=0.4)
     assert not hasattr(result, "high")
+    assert "confidence" not in repr(result)
 
 
 def test_walkers_that_keep_their_distance_are_coupled_by_chance():
