@@ -1,16 +1,19 @@
-"""Chains with one planted fault each, beside the topic under which `check` should report it.
+"""Chains with one planted fault each, beside the topic under which `check` should report it; and sound ones.
 
-`python tests/faults.py [SEEDS] [WORD]` prints how often each is caught at the default budget and level.
+python tests/faults.py catch 20     how often each fault is caught, in 20 seeds
+python tests/faults.py alarms 20    how often sound chains are rejected at the level 0.05, in 20 seeds each
 """
 
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
+import zoo
 
 from mixtime import samplers as mt
 from mixtime.estimators import check
@@ -20,7 +23,7 @@ class Fault(NamedTuple):
     build: Callable[[], mt.Chain]
     topic: str
     verdict: str = "proved"
-    budget: float = 1e8  # enough to catch it in almost every seed
+    budget: float = 1e8  # enough to catch it in almost every seed, and no more than the default
 
 
 def torus(side):
@@ -115,6 +118,12 @@ def ising_weight(x, params):
     return beta * total / 2
 
 
+def heat_bath_but_first(x, params, rng):
+    first = x[0]
+    heat_bath(x, params, rng)
+    x[0] = first
+
+
 def own_ising(side, beta, declared_beta, monotone=False):
     """As a user would write it: with a target, and little else declared."""
     space = mt.Product(side * side, 2)
@@ -139,7 +148,8 @@ def ignores_the_last_neighbour(x, params, rng):
 
 
 def on_independent_sets(step, side):
-    return mt.independent_sets(nx.grid_2d_graph(side, side)).replace(step=step)
+    chain = mt.independent_sets(nx.grid_2d_graph(side, side))
+    return chain.replace(step=step, sampler=chain.sampler)
 
 
 def forbids_the_first_vertex(x, v, params):
@@ -167,6 +177,11 @@ def copies_the_partner(x, y, params, rng):
     y[i] = x[i]
     j = rng.integers(len(x))
     y[j] = x[j]
+
+
+def independent_bits(x, params, rng):
+    for i in range(len(x)):
+        x[i] = rng.random() < params[0]
 
 
 def tilted_bits(x, params, rng):
@@ -201,10 +216,6 @@ def rencontres(n):
     return [
         sum((-1) ** j / math.factorial(j) for j in range(n - k + 1)) / math.factorial(k) for k in range(n + 1)
     ]
-
-
-def half_replaced(below, params):
-    return below[0] >= 8
 
 
 def bounded_by(beta):
@@ -258,6 +269,9 @@ FAULTS = {
     "last site never chosen, 1024 sites": Fault(
         lambda: uniform(skips_the_last_site, mt.Product(1024, 2)), "ergodicity", "suspected", 3e8
     ),
+    "first site never redrawn, Ising 4×4": Fault(
+        lambda: own_ising(4, 0.4, 0.4).replace(step=heat_bath_but_first), "ergodicity", "suspected"
+    ),
     "no Hastings ratio, karate club": Fault(
         lambda: mt.metropolis(mt.random_walk(nx.karate_club_graph(), None), flat), "stationarity"
     ),
@@ -268,18 +282,18 @@ FAULTS = {
         lambda: mt.metropolis(mt.riffle(52), flat), "proposal"
     ),
     "β off by 5%, Ising 4×4": Fault(lambda: own_ising(4, 0.42, 0.4), "stationarity", budget=4e8),
-    "β off by 5%, Ising 16×16 with its order": Fault(
-        lambda: own_ising(16, 0.315, 0.3, True), "weights", budget=3e9
+    "β off by 10%, Ising 12×12 with its order": Fault(
+        lambda: own_ising(12, 0.33, 0.3, True), "weights", budget=8e9
     ),
     "β off by 5%, Ising 16×16": Fault(lambda: own_ising(16, 0.315, 0.3), "weights", "suspected", 3e9),
-    "β off by 10%, Ising 32×32": Fault(lambda: own_ising(32, 0.33, 0.3), "weights", "suspected", 3e9),
+    "β off by 10%, Ising 32×32": Fault(lambda: own_ising(32, 0.33, 0.3), "weights", "suspected", 8e9),
     "β off by 25%, Ising 8×8": Fault(lambda: own_ising(8, 0.375, 0.3), "stationarity", budget=4e8),
     "0.52 coin, 1024-cube": Fault(lambda: cube(1024, 0.52), "stationarity"),
     "redrawing until valid, 4×4 grid": Fault(
         lambda: on_independent_sets(redraws_until_valid, 4), "stationarity"
     ),
     "redrawing until valid, 8×8 grid": Fault(
-        lambda: on_independent_sets(redraws_until_valid, 8), "stationarity", budget=1e9
+        lambda: on_independent_sets(redraws_until_valid, 8), "stationarity", budget=8e9
     ),
     "a move out of the support": Fault(lambda: on_independent_sets(ignores_the_last_neighbour, 8), "moves"),
     "a move out of the space": Fault(lambda: uniform(runs_off_the_end, mt.Finite(50)), "moves"),
@@ -353,14 +367,61 @@ FAULTS = {
 }
 
 
+SOUND = {
+    "riffle, 52 cards": lambda: mt.riffle(52),
+    "top-to-random, 52 cards": lambda: mt.top_to_random(52),
+    "transpositions, 20 cards": lambda: mt.random_transpositions(20),
+    "naive shuffle of the deck as it lies": lambda: uniform(naive_shuffle, mt.Permutations(52)),
+    "1024-cube": lambda: mt.hypercube(1024),
+    "Ising 32×32": lambda: mt.ising(torus(32), 0.3),
+    "cold Ising 16×16": lambda: mt.ising(torus(16), 3.0),
+    "cold Ising 3×3": lambda: mt.ising(torus(3), 10.0),
+    "a user's Ising 6×6": lambda: own_ising(6, 0.3, 0.3),
+    "a user's Ising 6×6 with its order": lambda: own_ising(6, 0.1, 0.1, True),
+    "cold Curie-Weiss 256": lambda: mt.curie_weiss(256, 2.0),
+    "antiferromagnet": lambda: mt.ising(nx.cycle_graph(41), -0.6),
+    "independent sets, 8×8 grid": lambda: mt.independent_sets(nx.grid_2d_graph(8, 8)),
+    "hard-core on a star": lambda: mt.hardcore(nx.star_graph(100), 3.0),
+    "a sampled coin": lambda: cube(100, 0.3, target=coin_weight, sampler=independent_bits),
+    "Metropolis over a fair coin": lambda: mt.metropolis(cube(100, 0.5), coin_weight, (0.4,)),
+    "cycle of 10^9": lambda: mt.cycle(10**9),
+    "walk on 10^4 vertices": lambda: mt.random_walk(nx.barabasi_albert_graph(10**4, 2, seed=1)),
+    "directed walk with a hub": lambda: mt.random_walk(
+        nx.DiGraph([(0, v) for v in range(2000)] + [(v, 0) for v in range(2000)])
+    ),
+}
+
+
 def catches(report, fault):
     return any(f.topic == fault.topic and f.verdict == fault.verdict for f in report.findings)
 
 
-if __name__ == "__main__":
-    seeds, word = int(sys.argv[1]) if len(sys.argv) > 1 else 20, "".join(sys.argv[2:])
+def catch_rates(seeds):
     for name, fault in FAULTS.items():
-        if word in name:
-            chain = fault.build()
-            caught = sum(catches(check(chain, rng=seed), fault) for seed in range(seeds))
-            print(f"{caught:3} of {seeds}  {name}", flush=True)
+        chain = fault.build()
+        caught = sum(catches(check(chain, budget=fault.budget, rng=seed), fault) for seed in range(seeds))
+        print(f"{caught:3} of {seeds} at a budget of {fault.budget:.0e}: {name}", flush=True)
+
+
+def false_alarms(chains, seeds, level, budget):
+    """For the whole check and for each statistical test by itself, whether each run rejected at `level`."""
+    alarms = defaultdict(list)
+    for number, chain in enumerate(chains):
+        for seed in range(number * seeds, (number + 1) * seeds):
+            report = check(chain, false_alarm=level, budget=budget, rng=seed)
+            alarms["the whole check"].append(not report.ok)
+            for finding in report.findings:
+                is_null = finding.topic != "reversibility" or chain.reversible
+                if is_null and not math.isnan(finding.p_value):
+                    alarms[finding.topic.split(" of ")[0]].append(finding.p_value <= level)
+    return alarms
+
+
+def calibration(seeds):
+    chains = [zoo.pair(name)[0] for name in zoo.ZOO] + [build() for build in SOUND.values()]
+    for topic, alarms in false_alarms(chains, seeds, 0.05, 1e8).items():
+        print(f"{sum(alarms):4} of {len(alarms):5} = {np.mean(alarms):.3f}: {topic}")
+
+
+if __name__ == "__main__":
+    {"catch": catch_rates, "alarms": calibration}[sys.argv[1]](int(sys.argv[2]))

@@ -179,14 +179,14 @@ class Exam(Wording):
 
     @cached_property
     def takes_any_state(self) -> bool:
-        """Whether `inside` can be trusted. Else a declared start may hint at a rule that the step needs."""
+        """Whether the step takes all that is `inside`. With no target or list, a start hints at a rule."""
         chain = self.chain
         is_free = chain.start is None and chain.support is None
-        return chain.target is not None or self.support is not None or self.is_allowed is not None or is_free
+        return chain.target is not None or self.support is not None or is_free
 
     @cached_property
     def named(self) -> Stored:
-        """The default start, the other states that the chain names and the space's ends, if in the support."""
+        """The default start, the other named states and the ends of the space, if in the support."""
         chain, space = self.chain, self.space
         states = [space.first() if chain.start is None else chain.start, *chain.worst_starts]
         states += [] if chain.order is None else [chain.order.top, chain.order.bottom]

@@ -65,6 +65,8 @@ class CheckReport(Result):
 
     def lines(self) -> list[str]:
         count = len(self.problems)
-        summary = f"{count} problem{'s' * (count > 1)}:" if count else "No problem found."
+        untested = sum(finding.verdict == "untested" for finding in self.findings)
+        caveat = f", but {untested} of {len(self.findings)} topics could not be tested" if untested else ""
+        summary = f"{count} problem{'s' * (count > 1)}:" if count else f"No problem found{caveat}."
         others = [str(finding) for finding in self.findings if not finding.is_problem]
         return [summary, *(f"  {problem}" for problem in self.problems), *others]

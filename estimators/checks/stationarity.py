@@ -14,7 +14,7 @@ from .states import choices, distinct, equal, joined
 from .wording import in_steps
 
 FAULT = "the target is not stationary"
-INFLOW_SHARE = 0.25  # of the work, where there are exact samples as well
+INFLOW_SHARE = 0.125  # of the work, where there are exact samples as well
 MAX_HUBS = 8
 HUB_WORK = 2e6  # the least that is worth spending on one
 

@@ -47,7 +47,7 @@ def yardstick(
 def against_weights(exam: Exam, source: samples.Source, work: float) -> Clue | None:
     """Against the claim that `source` samples the target."""
     each, cost = source.cost + pair_cost(exam), move_cost(exam)
-    moves = int(max(1, min(2 * each / cost, (work / MIN_SAMPLES - each) / cost, exam.space.sites // 2 + 8)))
+    moves = int(max(1, min(each / cost, (work / MIN_SAMPLES - each) / cost, 2 * exam.space.sites + 8)))
 
     def draw(count: int) -> Pairs:
         return Pairs(drawn := source.draw(count), yardstick(exam, drawn, moves))
@@ -57,15 +57,20 @@ def against_weights(exam: Exam, source: samples.Source, work: float) -> Clue | N
 
 
 def check_weights(exam: Exam, work: float, level: float) -> Finding:
-    """Whether the law that the chain settles on has the target's weights."""
-    source = samples.coupled(exam)
-    if source is not None and source.cost * MIN_SAMPLES < work * 0.8:
-        fault = source.unless(
-            "the chain's stationary law, sampled by coupling from the past, is not the target"
-        )
-        passed = "samples coupled from the past agree with the target's weights"
-        return judged(against_weights(exam, source, work), level, fault, passed)
-    return _tug_of_war(exam, work, level) if exam.thorough else OVER_BUDGET
+    """Whether the law that the chain settles on has the target's weights.
+
+    Samples coupled from the past can prove that it has not. They are dear, so a tug of war sees smaller faults.
+    """
+    source, share = samples.coupled(exam), 0.5 if exam.thorough else 1
+    if source is None or source.cost * MIN_SAMPLES > 0.8 * share * work:
+        return _tug_of_war(exam, work, level) if exam.thorough else OVER_BUDGET
+    fault = source.unless("the chain's stationary law, coupled from the past, is not the target")
+    passed = "samples coupled from the past agree with the target's weights"
+    finding = judged(against_weights(exam, source, share * work), share * level, fault, passed)
+    if finding.is_problem or not exam.thorough:
+        return finding
+    second = _tug_of_war(exam, share * work, share * level)
+    return second if second.is_problem else finding
 
 
 def _tug_of_war(exam: Exam, work: float, level: float) -> Finding:
