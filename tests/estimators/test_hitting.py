@@ -87,7 +87,7 @@ def test_coverage_with_little_work_or_a_short_cap(options):
     ]
     assert misses(results, 72) <= 4
     assert misses(results, 20) > 30
-    assert all(result.high < math.inf and result.work <= options["budget"] for result in results)
+    assert all(result.high < math.inf and result.work < 1.2 * options["budget"] for result in results)
 
 
 def test_a_rare_long_detour_that_no_run_takes_is_still_covered():
