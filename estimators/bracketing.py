@@ -89,7 +89,7 @@ class Bracketing:
             self._compete(self._pursue(self._witnesses, eps), 0.6 * left(), math.inf)
         low, high = self.evidence.ends(eps)
         if not (self._is_over(eps) or (high < 1.5 * low + 2 and any(p.probe.covers for p in counting))):
-            farthest = MEETING_PATIENCE * max(low, self.inquiry.chain.space.sites)
+            farthest = MEETING_PATIENCE * max(low, self.inquiry.chain.space.sites) if low else math.inf
             self._compete(self._pursue(self._couplings, eps), left(), farthest)
 
     def _compete(self, pursuits: list[Pursuit], work: float, farthest: float) -> None:

@@ -59,7 +59,7 @@ class Features:
     def __init__(self, chain: Chain, origin: NDArray[np.int64], layout: Layout) -> None:
         self.chain, self.layout, space = chain, layout, chain.space
         self._values = space.values if space.sites * space.values <= MAX_TABLE else 0
-        self._is_deck = space.counts is not None and bool((space.counts == 1).all())
+        self._is_deck = space.is_permutations
         self._reference = _Reference(
             origin, np.argsort(origin), *np.split(np.zeros((space.sites + 1) * self._values), [-self._values])
         )

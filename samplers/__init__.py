@@ -29,6 +29,7 @@ from .models import (
     top_to_random,
 )
 from .moves import (
+    below_exp,
     changed_sites,
     degree,
     first_edge,
@@ -37,8 +38,10 @@ from .moves import (
     neighbour_sum,
     neighbour_table,
     neighbours,
+    random_bit,
     random_neighbour,
     riffle_cards,
+    swap_cards,
 )
 from .perfect import exact_samples
 from .simulation import record, simulate
@@ -59,6 +62,7 @@ __all__ = [
     "StationaryTime",
     "Statistic",
     "StepError",
+    "below_exp",
     "cafeteria",
     "changed_sites",
     "colorings",
@@ -86,6 +90,7 @@ __all__ = [
     "perfect_matchings",
     "population_deviation",
     "potts",
+    "random_bit",
     "random_neighbour",
     "random_transpositions",
     "random_walk",
@@ -97,5 +102,6 @@ __all__ = [
     "sequence",
     "simulate",
     "substitution",
+    "swap_cards",
     "top_to_random",
 ]

@@ -53,6 +53,8 @@ class Chain:
     cost: float | None = None  # work a step, in units of about a nanosecond
 
     support: Any = None  # its states in rows, or allowed(x, i, params): may x[: i + 1] begin one of them?
+    listable: bool = True  # False if a search of the support would be in vain
+    canonical: Function | None = None  # canonical(value, role), not compiled: the state that a user means
     worst_starts: Sequence[Any] = ()  # states that are likely to be slowest
     same_from_every_start: bool = False  # a symmetry of the chain takes any state to any other
     reversible: bool = False
@@ -140,6 +142,7 @@ class Chain:
         dropped += ["cost"] if "step" in changes else []
         is_stale_list = "params" in changes and not callable(self.support)
         dropped += ["support"] if new_target or is_stale_list or "space" in changes else []
+        dropped += ["canonical", "listable"] if new_target or changes.keys() & {"space", "params"} else []
         dropped += ["start", "site_labels", "value_labels"] if "space" in changes else []
         defaults = {f.name: f.default for f in dataclasses.fields(self) if f.name in dropped}
         return dataclasses.replace(self, **(defaults | changes))
@@ -209,6 +212,8 @@ class Chain:
 
     def in_space(self, value: Any, role: str) -> State:
         """`value` as a state of the space. An array is as `simulate` returns it; all else is in labels."""
+        if self.canonical is not None:
+            value = self.canonical(value, role)
         if self.space.sites == 1 and self.value_labels is not None and not isinstance(value, np.ndarray):
             is_wrapped = isinstance(value, list | tuple) and len(value) == 1 and not self.is_label(value)
             label: Any = value[0] if is_wrapped else value
@@ -218,7 +223,7 @@ class Chain:
                 examples = ", ".join(map(repr, self.value_labels[:3]))
                 raise ValueError(f"{role}, {label!r}, is not one of the chain's labels ({examples}, …)")
         given = np.atleast_1d(value)
-        if given.dtype.kind not in "biuf" or not np.all(np.isfinite(given) & (given == np.round(given))):
+        if given.dtype.kind not in "biuf" or not np.all((abs(given) < 2.0**63) & (given == np.round(given))):
             raise ValueError(f"{role} must be made of whole numbers, not {value!r}")
         state = given.astype(np.int64)
         if fault := self.space.fault(state, self.site_labels):

@@ -40,6 +40,7 @@ def _about_the_target(chain: Chain, part: int) -> dict[str, Any]:
     return {
         "target": on_part(chain.target, part),
         "support": on_part(chain.support, part, before=2),
+        "listable": chain.listable,
         "sampler": on_part(chain.sampler, part),
         "statistics": statistics,
     }
@@ -189,6 +190,7 @@ def _combined(name: str, step: Function, chains: list[Chain], extra: tuple[Any, 
         worst_starts=first.worst_starts if "target" in shared else (),
         name=name,
         parameters={"chains": [repr(chain) for chain in chains]},
+        canonical=first.canonical if all(chain.canonical for chain in chains) else None,
         site_labels=first.site_labels,
         value_labels=first.value_labels,
         labels_only=first.labels_only,

@@ -15,7 +15,7 @@ import numpy as np
 from . import moves
 from .chain import Chain
 from .compiler.binding import fresh
-from .compiler.source import _code_tree, call_tree, has_loop, rebuilt, snapshot
+from .compiler.source import call_tree, code_tree, has_loop, rebuilt, snapshot
 from .storage import SHORT_ROW, Layout
 
 PILOT_STEPS = 24
@@ -47,7 +47,7 @@ class _Pilot:
         if start is None:  # a typical state, if any will do
             start = chain.space.first() if callable(chain.target) else chain.space.sample(rng=0)
         self.state = start.copy().view(_Charged)
-        self._own = {code for part in call_tree(chain.step) for code in _code_tree(part.__code__)}
+        self._own = {code for part in call_tree(chain.step) for code in code_tree(part.__code__)}
         self._rng = np.random.default_rng(0)
 
     def trace(self, frame: Any, event: str, _: Any) -> Any:

@@ -211,7 +211,7 @@ def as_graph(graph: Any, weight: Hashable | None = "weight") -> Graph:
             f"expected a networkx graph or an adjacency table, not {graph!r}; "
             "to read a file, use mixtime.experiments.read_graph"
         )
-    if _is_instance(graph, "networkx", "Graph"):
+    if is_instance(graph, "networkx", "Graph"):
         graph = _from_networkx(graph, weight)
     elif weight not in ("weight", None):
         raise ValueError(f"no edge has the attribute {weight!r}: only a networkx graph has named weights")
@@ -244,7 +244,7 @@ def _from_table(table: Any) -> Graph:
     from scipy.sparse import csr_array, issparse
 
     labels = None
-    if _is_instance(table, "pandas", "DataFrame"):
+    if is_instance(table, "pandas", "DataFrame"):
         labels, table = _aligned(table)
     if not issparse(table):
         given, table = table, np.asarray(table, None if isinstance(table, np.ndarray) else object)
@@ -287,7 +287,7 @@ def _fill_rows(rows: dict[Any, Any], offsets: NDArray[Any], keys: NDArray[Any], 
         row.update(itertools.islice(entries, size))
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     """`isinstance` without the cost of an import: a module that is not loaded has no instances."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 

@@ -4,6 +4,7 @@ Where a state is packed into a word, or a deck fits a vector register, the compi
 instructions in its place (`compiler.fast_moves`, `compiler.fast_decks`), with the same result.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ COINS_A_DRAW = 56
 class Neighbours(NamedTuple):
     """A graph in the forms that the helpers below are fastest with. Only `neighbour_table` may build one."""
 
-    heads: NDArray[Any]  # every vertex's neighbours, one vertex after another
+    heads: NDArray[Any]  # every vertex's neighbours, one vertex after another, and some zeros to spare
     spans: NDArray[np.int64]  # where they begin in `heads`, times 2^32, plus how many they are
     regular: NDArray[Any] | None  # a row a vertex, if all degrees are equal
     padded: NDArray[Any] | None  # else, if all are small, the same with the vertex itself as filling
@@ -39,6 +40,7 @@ def neighbour_table(graph: Any) -> Neighbours:
     if n <= 64:
         masks = np.zeros(n, np.uint64)
         np.bitwise_or.at(masks, tails, np.uint64(1) << heads.astype(np.uint64))
+    heads = np.concatenate([heads, np.zeros(MAX_PADDED_DEGREE, heads.dtype)])
     return Neighbours(heads, graph.offsets[:-1] << 32 | degrees, regular, padded, masks)
 
 
@@ -81,6 +83,22 @@ def index_and_uniform(n: int, rng: Any) -> tuple[int, float]:
     return index, rest / 2**53
 
 
+def random_bit(mask: int, rng: Any) -> int:
+    """The place of a uniform one among the one bits of a positive `mask`."""
+    count = 0
+    for place in range(63):
+        count += mask >> place & 1
+    rank, place = rng.integers(count), 0
+    while rank or not mask >> place & 1:
+        rank, place = rank - (mask >> place & 1), place + 1
+    return place
+
+
+def below_exp(u: float, level: float) -> bool:
+    """Whether u < exp(level), for u ≥ 0. Compiled, it seldom needs the exponential."""
+    return u < math.exp(min(level, 700.0))
+
+
 def changed_sites(x: Any, before: Any, sites: Any) -> int:
     """List in `sites`, ascending, where `x` differs from `before`, its copy from earlier in this step.
 
@@ -92,6 +110,11 @@ def changed_sites(x: Any, before: Any, sites: Any) -> int:
             sites[count] = i
             count += 1
     return count
+
+
+def swap_cards(x: Any, i: int, j: int) -> None:
+    """Exchange the cards at two positions, which needs no check that the deck is still whole."""
+    x[i], x[j] = x[j], x[i]
 
 
 def move_card(x: Any, source: int, destination: int) -> None:

@@ -56,7 +56,7 @@ class Program:
     def cost(self) -> float:
         """The work of one step of all copies."""
         cost = self.chain.cost or counted_cost(self.chain, self.layout, self._is_plain)
-        return cost * self.copies * (2 if self.coupling else 1)
+        return cost * (3 if self.coupling else (1 + self.copies) / 2)  # copies share the drawing of numbers
 
     def _layout(self, tier: Tier) -> Layout:
         return self._compact if tier.state_view else Layout.plain(self.chain.space)
@@ -66,13 +66,14 @@ class Program:
 
     def _build(self, tier: Tier) -> tuple[Function, tuple[Any, ...]]:
         chain, layout = self.chain, self._layout(tier)
-        # After a sticky fault a step runs on with wrong values, on which a loop might never end.
-        sticky = layout.packed and not has_loop(self._function)
+        # After a sticky fault a step runs on with wrong values, on which a `while` might never end.
+        sticky = layout.packed and not has_loop(self._function, only_open=True)
         moves = [drivers.on_copy(chain.step, copy, self._work is not None) for copy in range(self.copies)]
         move = drivers.on_pair(self.coupling) if self.coupling else moves[0]
         for other in [] if self.coupling else moves[1:]:
             move = drivers.on_same_numbers(move, other, sticky)
-        kinds = types.UniTuple(binding.state_type(layout, tier, writable=True, sticky=sticky), self.copies)
+        kind = binding.state_type(layout, tier, writable=True, sticky=sticky, loops=has_loop(self._function))
+        kinds = types.UniTuple(kind, self.copies)
         parts = (
             move,
             settler(layout, tier),

@@ -86,6 +86,11 @@ class Space:
             return math.prod(map(pow, sizes.tolist(), repeats.tolist()))
         return math.factorial(self.sites) // math.prod(map(math.factorial, self.counts.tolist()))
 
+    @cached_property
+    def is_permutations(self) -> bool:
+        """Whether every value occurs exactly once in a state."""
+        return self.counts is not None and bool((self.counts == 1).all())
+
     def at_most(self, limit: int) -> bool:
         """Whether there are no more than `limit` states."""
         return self.log_size < math.log(limit) + 1 and self.size <= limit

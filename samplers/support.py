@@ -96,6 +96,8 @@ def _listed(chain: Chain, limit: int) -> Support | None:
 
 def _candidates(chain: Chain, layout: Layout, limit: int) -> Iterator[Stored] | None:
     """Chunks of states that include the whole support; None if they would be too many."""
+    if not chain.listable:
+        return None
     if chain.support is None:
         most = limit * SCANNED_A_STATE if callable(chain.target) else limit
         return _Search(chain, layout, _anything).chunks() if chain.space.at_most(most) else None

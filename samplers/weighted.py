@@ -9,7 +9,7 @@ from .arguments import check_signature, summaries
 from .chain import Chain, Function, checked_chain
 from .combinators import on_part
 from .compiler.returns import no_result
-from .moves import changed_sites
+from .moves import below_exp, changed_sites
 from .spaces import Space
 
 _NOT_A_WEIGHT = "a log weight is nan or +inf (the log of a negative weight is nan)"
@@ -42,15 +42,20 @@ def glauber(
 
     def redraw(x: Any, i: int, params: Any, rng: Any) -> None:
         # One pass: each value wins with its share of the weight so far, taken relative to the largest.
-        chosen, largest, total = x[i], -math.inf, 0.0
-        for value in range(params[0][i]):
-            level, u = weigh(x, i, value, params[1]), rng.random()
+        chosen, largest, total, size = x[i], -math.inf, 0.0, params[0][i]
+        for value in range(size):
+            level, u = weigh(x, i, value, params[1]), rng.random() if value else 0.0
             if not level < math.inf:
                 raise ValueError(_NOT_A_WEIGHT)
-            if level > -math.inf:
-                ratio = math.exp(-abs(level - largest)) if total else 0.0
-                weight, total = (1.0, total * ratio + 1) if level > largest else (ratio, total + ratio)
-                chosen, largest = value if u * total < weight else chosen, max(largest, level)
+            if level > -math.inf and total == 0:
+                chosen, largest, total = value, level, 1.0
+            elif level > -math.inf:
+                chosen += (value - chosen) * below_exp(total * u / (1 - u), level - largest)
+                if value < size - 1:
+                    ratio = math.exp(-abs(level - largest))
+                    largest, total = (
+                        (level, total * ratio + 1) if level > largest else (largest, total + ratio)
+                    )
         x[i] = chosen
 
     def glauber_step(x: Any, params: Any, rng: Any) -> None:
@@ -130,13 +135,12 @@ def metropolis(
         log_ratio += correction(before, x, params[1]) if log_ratio > -math.inf else 0.0
         if math.isnan(log_ratio):
             raise ValueError("the Hastings ratio is nan")
-        if log_ratio >= 0 or threshold < math.exp(log_ratio):
-            levels[0] = levels[1]
-            for k in range(count):
-                before[sites[k]] = x[sites[k]]
-        else:
-            for k in range(count):
-                x[sites[k]] = before[sites[k]]
+        # Without a branch on the verdict, which could not be predicted.
+        accepted = int(below_exp(threshold, log_ratio))
+        levels[0] = levels[accepted]
+        for site in sites[:count]:
+            x[site] = before[site] = before[site] + (x[site] - before[site]) * accepted
+        if not accepted:
             undo(x, params[0], own)
 
     weight.__name__ = log_weight.__name__
@@ -153,6 +157,8 @@ def metropolis(
         proposal=None if hastings else proposal,
         name="metropolis",
         parameters=summaries({"proposal": proposal, "log_weight": log_weight, **plain.record}),
+        listable=proposal.listable,
+        canonical=proposal.canonical,
         site_labels=proposal.site_labels,
         value_labels=proposal.value_labels,
         labels_only=proposal.labels_only,

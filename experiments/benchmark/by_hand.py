@@ -16,23 +16,22 @@ from ...samplers.graphs import as_graph
 
 def plain_numba(step: Callable[..., None], start: Any, params: Any) -> Callable[[int, int], Any]:
     """`run(steps, trajectories)`: the step inlined in an unchecked loop, on Numba's own generator."""
+    # Without reference counts, which Numba would otherwise update at every step, unless the step allocates.
+    lean = numba.njit(forceinline=True, error_model="numpy", _nrt=step is riffle)  # pyright: ignore[reportCallIssue]
     rng: Any = ModuleType("rng")
-    rng.random = numba.njit(lambda: np.random.random())
-    rng.integers = numba.njit(lambda n: int(np.random.random() * n))  # quicker than its randint
-    inlined = numba.njit(inline="always", error_model="numpy")(step)
+    rng.random = lean(lambda: np.random.random())
+    rng.integers = lean(lambda n: int(np.random.random() * n))  # quicker than its randint
+    inlined = lean(step)
 
-    @numba.njit(error_model="numpy")
-    def run(start: Any, params: Any, steps: int, trajectories: int) -> Any:
-        out = np.empty((trajectories, len(start)), start.dtype)
-        for x in out:
-            for i in range(len(start)):
-                x[i] = start[i]
+    @lean
+    def run(out: Any, params: Any, steps: int) -> Any:
+        for j in range(len(out)):
+            x = out[j]
             for _ in range(steps):
                 inlined(x, params, rng)
-        return out
 
     narrow = np.asarray(start).astype(np.int32 if len(start) == 1 else np.int16)
-    return lambda steps, trajectories: run(narrow, params, steps, trajectories)
+    return lambda steps, trajectories: run(np.tile(narrow, (trajectories, 1)), params, steps)
 
 
 def rows(graph: Any) -> tuple[Any, Any]:

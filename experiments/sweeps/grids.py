@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...samplers.arguments import summaries
-from ...samplers.graphs import _is_instance
+from ...samplers.graphs import is_instance
 from .identity import Unidentifiable, content_hash
 
 MAX_POINTS = 10**6
@@ -78,7 +78,7 @@ def _axis(name: Any, given: Any) -> tuple[list[Any], list[Any] | None]:
 def _is_list(given: Any) -> bool:
     if isinstance(given, np.ndarray):
         return given.ndim > 0
-    is_column = _is_instance(given, "pandas", "Series") or _is_instance(given, "pandas", "Index")
+    is_column = is_instance(given, "pandas", "Series") or is_instance(given, "pandas", "Index")
     is_collection = isinstance(given, Sequence | Iterator | Set | ValuesView)
     return is_column or (is_collection and not isinstance(given, str | bytes))
 
@@ -110,7 +110,7 @@ def _identity(value: Any, label: Any) -> str:
 
 
 def _label(value: Any) -> Any:
-    if _is_instance(value, "networkx", "Graph") and value.name:
+    if is_instance(value, "networkx", "Graph") and value.name:
         return str(value.name)
     if isinstance(value, tuple) and all(isinstance(member, int | float | str) for member in value):
         return tuple(value)

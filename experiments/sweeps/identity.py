@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from ...samplers.chain import Chain
-from ...samplers.compiler.source import _is_library
-from ...samplers.graphs import _is_instance
+from ...samplers.compiler.source import is_library
+from ...samplers.graphs import is_instance
 from .inputs import is_installed, modules_imported, values_read
 
 _ATOMS = frozenset({type(None), type(...), bool, int, float, complex, str, bytes, range})
@@ -68,7 +68,7 @@ def _release(package: str) -> tuple[str, str]:
     if package in sys.stdlib_module_names:
         return "python", ""
     module = importlib.import_module(package)
-    if _is_library(package):
+    if is_library(package):
         return package, module.__version__
     places = map(Path, getattr(module, "__path__", None) or [str(module.__file__)])
     files = [
@@ -83,7 +83,7 @@ def library_of(module: str | None) -> str | None:
     if names[0] == "mixtime":
         return ".".join([*names, "samplers"][:2])
     if file is None:
-        return names[0] if _is_library(module) else None
+        return names[0] if is_library(module) else None
     is_script = names[0] in ("__main__", "__mp_main__")
     return names[0] if is_installed(file) and not is_script else None
 
@@ -160,7 +160,7 @@ class _Hasher:
     def _function_parts(self, function: FunctionType) -> Iterator[Any]:
         code, module = function.__code__, function.__globals__.get("__name__")
         library = self._library(module)
-        is_known = library is not None and (library.startswith("mixtime.") or _is_library(library))
+        is_known = library is not None and (library.startswith("mixtime.") or is_library(library))
         if is_known and library_of(function.__module__) and _is_importable(function):
             yield function.__module__, function.__qualname__
             return
@@ -183,7 +183,7 @@ class _Hasher:
         kind = type(value)
         if isinstance(value, Chain):
             return kind, {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-        if _is_instance(value, "networkx", "Graph"):
+        if is_instance(value, "networkx", "Graph"):
             edges = {
                 node: {other: dict(data) for other, data in row.items()} for node, row in value.adjacency()
             }

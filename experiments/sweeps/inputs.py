@@ -16,7 +16,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ...samplers.compiler.jit import cache_folder
-from ...samplers.compiler.source import _code_tree, _references
+from ...samplers.compiler.source import code_tree, references
 
 # The instructions after the load of a name that only add to it: log.append(…), log[k] = …, log[k] += ….
 _WRITE = re.compile(
@@ -35,14 +35,14 @@ def values_read(function: FunctionType) -> dict[tuple[str, ...], Any]:
     read = _names_read(function.__code__)
     return {
         path: value
-        for path, value in _references(function).items()
+        for path, value in references(function).items()
         if path[0] in read or len(path) > 1 or type(value) not in _LOGS
     }
 
 
 @lru_cache(maxsize=4096)
 def _instructions(code: CodeType) -> list[dis.Instruction]:
-    every = (op for part in _code_tree(code) for op in dis.get_instructions(part))
+    every = (op for part in code_tree(code) for op in dis.get_instructions(part))
     return [op for op in every if op.opname != "EXTENDED_ARG"]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...estimators.results import Result
-from ...samplers.graphs import _is_instance
+from ...samplers.graphs import is_instance
 from .grids import Point
 
 Row = dict[str, Any]
@@ -23,7 +23,7 @@ _CELLS = (type(None), int, float, str, tuple)
 
 def storable(value: Any) -> Any:
     """What a measure returned, as results, dicts, lists, tuples and scalars."""
-    if _is_instance(value, "pandas", "DataFrame"):
+    if is_instance(value, "pandas", "DataFrame"):
         table = value.reset_index(drop=not any(value.index.names))
         return {str(name): storable(column.tolist()) for name, column in table.items()}
     if isinstance(value, Result):
@@ -36,7 +36,7 @@ def storable(value: Any) -> Any:
         value = vars(value)
     elif dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, Mapping) or _is_instance(value, "pandas", "Series"):
+    if isinstance(value, Mapping) or is_instance(value, "pandas", "Series"):
         return {str(name): storable(member) for name, member in value.items()}
     if isinstance(value, tuple):
         return tuple(map(storable, value))

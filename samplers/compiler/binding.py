@@ -50,14 +50,18 @@ def state_form(layout: Layout) -> Form:
         rule=rule,
         binary=space.values == 2,
         short=layout.is_short_deck,
+        few_cards=space.is_permutations and space.sites <= 64,
     )
 
 
-def state_type(layout: Layout, tier: Tier, writable: bool, sticky: bool = False) -> Any:
-    """The type of `x`."""
+def state_type(layout: Layout, tier: Tier, writable: bool, sticky: bool = False, loops: bool = False) -> Any:
+    """The type of `x`, for a function that `loops` or not."""
     if not tier.state_view:
         return types.Array(types.int64, 1, "C")
-    return View(replace(state_form(layout), writable=writable, sticky=sticky))
+    form = state_form(layout)
+    return View(
+        replace(form, writable=writable, sticky=sticky, recounted=loops and form.short and form.few_cards)
+    )
 
 
 def state_outline(layout: Layout) -> Hashable:
@@ -98,13 +102,6 @@ def data_outline(value: Any) -> Hashable:
     if isinstance(value, np.ndarray):
         return value.dtype.str, value.ndim, _width(value), capacity_for(value.size)
     return numba.typeof(value)
-
-
-def has_lookups(kind: Any) -> bool:
-    """Whether a type from `data_type` holds a table that is read through `lookups`."""
-    if isinstance(kind, types.BaseTuple):
-        return any(map(has_lookups, members_of(kind)))
-    return isinstance(kind, View) and kind.form.capacity is not None
 
 
 def unnamed(value: Any) -> Any:
@@ -156,7 +153,9 @@ def _borrow(context: Any, builder: Any, value: Any, given: Any, wanted: Any, fra
     # The mask changes no length; it tells LLVM that none is negative.
     shape = [builder.and_(length, I64(2**62 - 1)) for length in cgutils.unpack_tuple(builder, array.shape)]
     if isinstance(wanted, View):
-        return _view_at(context, builder, wanted, array.data, shape, frame)._getvalue()
+        view = _view_at(context, builder, wanted, array.data, shape, frame)
+        view.limit = array.nitems
+        return view._getvalue()
     return _array_at(context, builder, wanted, array.data, shape)
 
 

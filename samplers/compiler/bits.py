@@ -109,6 +109,16 @@ def popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def deposit(_: Any, word: Any, places: Any) -> Any:
+    """The low bits of `word`, spread over the one bits of `places`. It needs the feature "bmi2"."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call_llvm(builder, "llvm.x86.bmi.pdep.64", I64, *args)
+
+    return types.uint64(types.uint64, types.uint64), emit
+
+
+@intrinsic
 def high_product(_: Any, word: Any, factor: Any) -> Any:
     """The high 64 bits of a 128-bit product."""
 

@@ -9,10 +9,10 @@ next g. They update `streams[:, j]`, and raise if a check fails.
 from typing import Any
 
 from ..storage import SHORT_ROW
-from .binding import FIRST_STATE, borrow, has_lookups, states_at
+from .binding import FIRST_STATE, borrow, states_at
 from .bits import address, copy_spaced, copy_words, shifted, stack_words
 from .jit import spliced
-from .lookups import prefer_wide_vectors, with_lookups
+from .lookups import prefer_wide_vectors, variants_in, with_lookups
 from .returns import no_result, put_all
 from .rng import FAULT, STREAM_FRAME, STREAM_WORDS, stream_at, words
 from .settling import begin_step
@@ -100,7 +100,7 @@ def across_lanes(move: Function, settle: Any, kinds: Any, tables: Any, sticky: b
             for lane in range(count):
                 copy_spaced(shifted(stream, lane), total, shifted(lanes, lane), LANES, STREAM_WORDS)
 
-    return with_lookups(advance) if has_lookups(tables) else advance
+    return with_lookups(advance, tables) if variants_in(tables) else advance
 
 
 def one_by_one(

@@ -2,17 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.np.numpy_support import as_dtype
 from numpy import uint64
 
 from .. import moves
 from ..draws import next_word
 from ..moves import COINS_A_DRAW
 from ..storage import SHORT_ROW
-from .bits import I64, call_llvm, has_feature, intrinsic, popcount
+from .bits import I64, address, call_llvm, copy_spaced, has_feature, intrinsic, popcount, shifted, stack_words
 from .fast_moves import faster, require_of
-from .rng import compiled
+from .rng import STREAM_FRAME, STREAM_WORDS, compiled, stream_at, words
 from .view_methods import packed_word
 from .views import Access, View
 
@@ -35,6 +37,24 @@ def _deck_form(x: Any) -> Any:
     """The form of `x` if it is a whole arrangement, which stays valid however its cards are reordered."""
     is_deck = isinstance(x, View) and x.form.rule == "multiset" and x.form.whole and x.form.writable
     return x.form if is_deck else None
+
+
+@faster(moves.swap_cards)
+def _swap_cards(x: Any, i: Any, j: Any) -> Any:
+    return None if _deck_form(x) is None else lambda x, i, j: _swap(x, i, j)
+
+
+@intrinsic
+def _swap(_: Any, x: Any, i: Any, j: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        access = Access(context, builder, x, args[0])
+        places = [access.locate(types.int64, index)[0] for index in args[1:]]
+        for place, card in zip(places, [access.read(place) for place in places[::-1]], strict=True):
+            access.note_write(place)
+            access.put(place, card)
+        return context.get_dummy_value()
+
+    return types.none(x, types.int64, types.int64), emit
 
 
 @faster(moves.move_card)
@@ -114,9 +134,9 @@ def _rotate_row(_: Any, x: Any, source: Any, destination: Any) -> Any:
 @faster(moves.riffle_cards)
 def _riffle_cards(x: Any, rng: Any) -> Any:
     form = _deck_form(x)
-    if form is None or not (form.bits or form.short):
+    if form is None:
         return None
-    bits = form.bits or 1
+    bits, dtype = form.bits or 1, as_dtype(form.dtype).type
     card_mask, most_cards = uint64(2**bits - 1), 64 // bits
 
     def in_word(x: Any, rng: Any) -> None:
@@ -133,32 +153,85 @@ def _riffle_cards(x: Any, rng: Any) -> Any:
         _expand_piles(x, _coins(x, rng, SHORT_ROW))
 
     def on_stack(x: Any, rng: Any) -> None:
-        coins, row, cards = _coins(x, rng, SHORT_ROW), _row_bytes(x), _stack_row(x)
-        top, bottom = uint64(0), uint64(popcount(coins))
-        for i in range(len(x)):
-            from_top = (coins >> uint64(i)) & uint64(1)
-            row[i] = cards[bottom + (top - bottom) * from_top]
-            top, bottom = top + from_top, bottom + uint64(1) - from_top
+        coins, cards = _coins(x, rng, SHORT_ROW), _stack_row(x)
+        _merge(_row(x), cards, shifted(cards, popcount(coins)), coins, len(x))
 
-    return in_word if form.bits else in_register if has_feature("avx512vbmi2") else on_stack
+    def on_heap(x: Any, rng: Any) -> None:
+        _note_reordering(x)
+        n, row, cut, rewind = len(x), _row(x), 0, stack_words(STREAM_FRAME)
+        cards = np.empty(n, dtype)
+        for i in range(n):
+            address(cards)[i] = row[i]
+        # The coins are tossed twice over: to find the cut, and then to deal.
+        copy_spaced(rewind, 1, words(rng), 1, STREAM_WORDS)
+        for begin in range(0, n, COINS_A_DRAW):
+            cut += popcount(_toss(stream_at(rewind, False), n - begin))
+        top, bottom = 0, cut
+        for begin in range(0, n, COINS_A_DRAW):
+            coins, count = _toss(rng, n - begin), min(n - begin, COINS_A_DRAW)
+            merge(
+                shifted(row, begin),
+                shifted(address(cards), top),
+                shifted(address(cards), bottom),
+                coins,
+                count,
+            )
+            top, bottom = top + popcount(coins), bottom + count - popcount(coins)
+
+    can_expand = has_feature("avx512vbmi2")
+    merge = _merge_by_expanding if can_expand else _merge
+    return in_word if form.bits else on_heap if not form.short else in_register if can_expand else on_stack
+
+
+@compiled
+def _toss(rng: Any, wanted: int) -> Any:
+    """One draw of coins as bits, of which no more than `wanted` are kept."""
+    coins = next_word(rng) >> uint64(64 - COINS_A_DRAW)
+    return coins & ((uint64(1) << uint64(min(wanted, COINS_A_DRAW))) - uint64(1))
+
+
+@compiled
+def _merge(row: Any, top: Any, bottom: Any, coins: Any, count: int) -> None:
+    """Fill `count` places of `row` from two piles, as the `coins` say."""
+    taken = 0
+    for i in range(count):
+        from_top = np.int64(coins >> uint64(i)) & 1
+        row[i] = (shifted(top, taken) if from_top else shifted(bottom, i - taken))[0]
+        taken += from_top
+
+
+@intrinsic
+def _merge_by_expanding(_: Any, row: Any, top: Any, bottom: Any, coins: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cards, kind = ir.VectorType(args[0].type.pointee, SHORT_ROW), f"v{SHORT_ROW}i{row.dtype.bitwidth}"
+        places = builder.sub(builder.shl(I64(1), args[4]), I64(1))
+        merged = cards(None)
+        for pile, mask in (args[1], args[3]), (args[2], builder.xor(places, args[3])):
+            mask = builder.bitcast(mask, CARD_MASK)
+            merged = call_llvm(builder, f"llvm.masked.expandload.{kind}", cards, pile, mask, merged)
+        arguments = merged, args[0], builder.bitcast(places, CARD_MASK)
+        call_llvm(builder, f"llvm.masked.compressstore.{kind}", ir.VoidType(), *arguments)
+        return context.get_dummy_value()
+
+    return types.none(row, top, bottom, types.uint64, types.int64), emit
 
 
 @compiled
 def _coins(x: Any, rng: Any, most: int) -> Any:
     """The coins that `riffle_cards` tosses, as bits. `most` is a constant from `len(x)` to 64."""
     _note_reordering(x)
-    n, coins = len(x), next_word(rng) >> uint64(64 - COINS_A_DRAW)
-    if most > COINS_A_DRAW and n > COINS_A_DRAW:
-        coins |= next_word(rng) >> uint64(64 - COINS_A_DRAW) << uint64(COINS_A_DRAW)
-    return coins & (~uint64(0) >> uint64(-n & 63))
+    coins = _toss(rng, len(x))
+    if most > COINS_A_DRAW and len(x) > COINS_A_DRAW:
+        coins |= _toss(rng, len(x) - COINS_A_DRAW) << uint64(COINS_A_DRAW)
+    return coins
 
 
 @intrinsic
-def _row_bytes(_: Any, x: Any) -> Any:
+def _row(_: Any, x: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return Access(context, builder, x, args[0]).fields.data
 
-    return types.CPointer(types.uint8)(x), emit
+    return types.CPointer(x.form.dtype)(x), emit
 
 
 @intrinsic

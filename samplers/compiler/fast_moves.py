@@ -1,5 +1,6 @@
 """The compiled forms of the graph and site helpers in `moves`, chosen by how their data are stored."""
 
+import math
 from collections.abc import Callable
 from functools import wraps
 from types import FunctionType
@@ -11,8 +12,8 @@ from numpy import uint64
 
 from .. import moves
 from ..draws import next_word
-from ..moves import degree, neighbours
-from .bits import high_product, high_product_32, intrinsic, overload, popcount
+from ..moves import MAX_PADDED_DEGREE, degree, first_edge, neighbours
+from .bits import deposit, has_feature, high_product, high_product_32, intrinsic, overload, popcount
 from .jit import INLINE
 from .rng import compiled, is_sticky, require
 from .source import Function, primitive
@@ -75,6 +76,17 @@ def _neighbour_sum(x: Any, table: Any, v: Any) -> Any:
     def listed(x: Any, table: Any, v: Any) -> Any:
         return _sum_over(x, table, neighbours(table, v))
 
+    def in_blocks(x: Any, table: Any, v: Any) -> Any:
+        # A loop's end is hard to predict, and most vertices are done after one block.
+        require_of(x, len(table.spans) == len(x))
+        edge, left, total = first_edge(table, v), degree(table, v), 0
+        while True:
+            for k in range(MAX_PADDED_DEGREE):
+                total += _unchecked(x, _unchecked(table.heads, edge + k)) & (k - left >> 63)
+            edge, left = edge + MAX_PADDED_DEGREE, left - MAX_PADDED_DEGREE
+            if left <= 0:
+                return total
+
     def padded(x: Any, table: Any, v: Any) -> Any:
         return _sum_over(x, table, table.padded[v]) + (degree(table, v) - table.padded.shape[1]) * x[v]
 
@@ -82,7 +94,10 @@ def _neighbour_sum(x: Any, table: Any, v: Any) -> Any:
         return None
     if packed_bits(x) == 1 and _has(table, "masks"):
         return masked
-    return padded if _has(table, "padded") else listed
+    if _has(table, "padded"):
+        return padded
+    is_view = isinstance(table[0], View) and not table[0].form.sticky
+    return in_blocks if is_view and not _has(table, "regular") else listed
 
 
 @compiled
@@ -101,7 +116,7 @@ def _unchecked(_: Any, x: Any, site: Any) -> Any:
         access = Access(context, builder, x, args[0])
         return access.read(builder.add(access.fields.offset, args[1]))
 
-    return types.int64(x, types.int64), emit
+    return x.item(x, types.int64), emit
 
 
 @intrinsic
@@ -126,6 +141,29 @@ def _index_and_uniform(n: Any, rng: Any) -> Any:
     return one_product
 
 
+@faster(moves.random_bit)
+def _random_bit(mask: Any, rng: Any) -> Any:
+    def deposited(mask: Any, rng: Any) -> Any:
+        places = uint64(mask) & uint64(2**63 - 1)
+        return popcount(deposit(uint64(1) << uint64(rng.integers(popcount(places)) & 63), places) - uint64(1))
+
+    return deposited if has_feature("bmi2") else None
+
+
+@faster(moves.below_exp)
+def _below_exp(u: Any, level: Any) -> Any:
+    def squeezed(u: Any, level: Any) -> Any:
+        # The bits of a float are its log₂ on straight pieces; a parabola brings that within 0.008.
+        bits = np.float64(u).view(np.int64)
+        fraction = (bits & (2**52 - 1)) * 2.0**-52
+        margin = level - math.log(2) * (bits * 2.0**-52 - 1023 + 0.346 * fraction * (1 - fraction))
+        if not (abs(margin) > 0.006 and 1e-300 < u < 1e300):
+            return u < math.exp(min(level, 700.0))
+        return margin > 0
+
+    return squeezed
+
+
 @faster(moves.changed_sites)
 def _changed_sites(x: Any, before: Any, sites: Any) -> Any:
     def from_record(x: Any, before: Any, sites: Any) -> Any:
@@ -133,11 +171,12 @@ def _changed_sites(x: Any, before: Any, sites: Any) -> Any:
         if record[WRITE_COUNT] > REMEMBERED:
             return _scan_changes(x, before, sites)
         for _ in range(record[WRITE_COUNT]):
-            following = len(x)
+            gap = uint64(len(x))
             for k in range(LAST_SITES, LAST_SITES + REMEMBERED):
-                is_next = k - LAST_SITES < record[WRITE_COUNT] and site < np.int64(record[k]) < following
-                following = np.int64(record[k]) if is_next else following
-            site = following
+                # Sites that are not beyond the last one wrap around to a huge distance from it.
+                written = record[k] if k - LAST_SITES < record[WRITE_COUNT] else uint64(len(x))
+                gap = min(gap, written - uint64(site + 1))
+            site += 1 + np.int64(gap)
             if site < len(x) and x[site] != before[site]:
                 sites[count] = site
                 count += 1

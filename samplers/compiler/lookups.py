@@ -11,20 +11,30 @@ import llvmlite.binding
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from .bits import I64, add_attributes, call_llvm, has_feature, intrinsic
+from .bits import I64, add_attributes, call_llvm, has_feature, intrinsic, members_of
 from .source import Function
 
-CAPACITIES = (16, 64)
+CAPACITIES = (16, 64, 256)
+UNBOUNDED = 0  # the capacity of a larger table, which is read lane by lane
 _WIDTH = 8
 _LANES = ir.VectorType(I64, _WIDTH)
 _WIDE = '"prefer-vector-width"="512"'
 _POINTER = I64.as_pointer()
-_VARIANTS = [(bits, capacity) for bits in (8, 16, 32, 64) for capacity in CAPACITIES]
+_VARIANTS = [(bits, capacity) for bits in (8, 16, 32, 64) for capacity in (*CAPACITIES, UNBOUNDED)]
 
 
 def capacity_for(size: int) -> int | None:
-    """The length to which a table of `size` items is padded for look-ups; None if it is to be gathered."""
-    return next((capacity for capacity in CAPACITIES if size <= capacity and has_feature("avx512f")), None)
+    """The length to which a table of `size` items is padded for look-ups; None without AVX-512."""
+    capacity = next((capacity for capacity in CAPACITIES if size <= capacity), UNBOUNDED)
+    return capacity if has_feature("avx512f") else None
+
+
+def variants_in(kind: Any) -> list[tuple[int, int]]:
+    """The item width and capacity of each kind of table in the type of a step's params."""
+    if isinstance(kind, types.BaseTuple):
+        return sorted({variant for member in members_of(kind) for variant in variants_in(member)})
+    form = getattr(kind, "form", None)
+    return [] if form is None or form.capacity is None else [(form.dtype.bitwidth, form.capacity)]
 
 
 def _name(bits: int, capacity: int, index: Any) -> str:
@@ -33,22 +43,22 @@ def _name(bits: int, capacity: int, index: Any) -> str:
 
 def _declare(module: Any, bits: int, capacity: int, index: Any) -> Any:
     name = _name(bits, capacity, index)
-    function = cgutils.get_or_insert_function(module, ir.FunctionType(index, [_POINTER, index]), name)
+    function = cgutils.get_or_insert_function(module, ir.FunctionType(index, [_POINTER, I64, index]), name)
     # Tables do not change while a kernel runs, so a look-up is a pure function of the address.
     add_attributes(function, "readnone", "nounwind", "willreturn", "speculatable")
     if index == I64:
         add_attributes(
-            function, f'"vector-function-abi-variant"="_ZGV_LLVM_N{_WIDTH}uv_{name}({name}_lanes)"'
+            function, f'"vector-function-abi-variant"="_ZGV_LLVM_N{_WIDTH}uuv_{name}({name}_lanes)"'
         )
     # Numba links each function on its way, and needs an address. Only the wrapper, with its bodies, is run.
     llvmlite.binding.add_symbol(name, 1)
     return function
 
 
-def look_up(builder: Any, data: Any, position: Any, bits: int, capacity: int) -> Any:
-    """Emit a read of the bits of item `position`, modulo `capacity`."""
+def look_up(builder: Any, data: Any, size: Any, position: Any, bits: int, capacity: int) -> Any:
+    """Emit a read of the bits of item `position`. LLVM may hoist it, so it is safe at any position."""
     scalar = _declare(builder.module, bits, capacity, I64)
-    word = builder.call(scalar, [builder.bitcast(data, _POINTER), position])
+    word = builder.call(scalar, [builder.bitcast(data, _POINTER), size, position])
     return builder.trunc(word, ir.IntType(bits))
 
 
@@ -72,22 +82,31 @@ def prefer_wide_vectors(_: Any) -> Any:
 
 def _body(module: Any, bits: int, capacity: int, index: Any) -> tuple[Any, ...]:
     name = _name(bits, capacity, index)
-    function = ir.Function(module, ir.FunctionType(index, [_POINTER, index]), name)
+    function = ir.Function(module, ir.FunctionType(index, [_POINTER, I64, index]), name)
     add_attributes(function, "alwaysinline")
     function.linkage = "weak_odr"
     return ir.IRBuilder(function.append_basic_block()), *function.args
 
 
 def _define_scalar(module: Any, bits: int, capacity: int) -> None:
-    builder, data, position = _body(module, bits, capacity, I64)
+    builder, data, size, position = _body(module, bits, capacity, I64)
     items = builder.bitcast(data, ir.IntType(bits).as_pointer())
-    builder.ret(
-        builder.zext(builder.load(builder.gep(items, [builder.and_(position, I64(capacity - 1))])), I64)
-    )
+    if capacity == UNBOUNDED:
+        position = builder.select(builder.icmp_unsigned("<", position, size), position, I64(0))
+    else:
+        position = builder.and_(position, I64(capacity - 1))
+    builder.ret(builder.zext(builder.load(builder.gep(items, [position])), I64))
 
 
 def _define_lanes(module: Any, bits: int, capacity: int) -> None:
-    builder, data, positions = _body(module, bits, capacity, _LANES)
+    builder, data, size, positions = _body(module, bits, capacity, _LANES)
+    if capacity == UNBOUNDED:
+        items, scalar = _LANES(None), module.get_global(_name(bits, capacity, I64))
+        for lane in map(I64, range(_WIDTH)):
+            item = builder.call(scalar, [data, size, builder.extract_element(positions, lane)])
+            items = builder.insert_element(items, item, lane)
+        builder.ret(items)
+        return
     rows = builder.bitcast(data, ir.VectorType(ir.IntType(bits), _WIDTH).as_pointer())
     parts = [builder.load(builder.gep(rows, [I64(k)]), align=1) for k in range(capacity // _WIDTH)]
     parts = [builder.zext(part, _LANES) for part in parts]
@@ -106,24 +125,24 @@ def _define_lanes(module: Any, bits: int, capacity: int) -> None:
 
 
 @intrinsic
-def _define_lookups(_: Any) -> Any:
+def _define_lookups(_: Any, tables: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         add_attributes(builder.function, _WIDE)
-        for variant in _VARIANTS:
+        for variant in variants_in(tables.instance_type):
             _define_scalar(builder.module, *variant)
             _define_lanes(builder.module, *variant)
         return context.get_dummy_value()
 
-    return types.none(), emit
+    return types.none(tables), emit
 
 
-def with_lookups(driver: Function) -> Function:
-    """The wrapper that a driver needs if its step reads small tables."""
+def with_lookups(driver: Function, tables: Any) -> Function:
+    """The wrapper that a driver needs if its step reads tables."""
 
     def advance(
         starts: Any, streams: Any, gaps: Any, out: Any, limits: Any, params: Any, works: Any, position: Any
     ) -> None:
-        _define_lookups()
+        _define_lookups(tables)
         driver(starts, streams, gaps, out, limits, params, works, position)
 
     return advance

@@ -6,7 +6,7 @@ import numpy as np
 from numba.core import cgutils, types
 
 from ..storage import Layout
-from .binding import FIRST_STATE, Tier
+from .binding import FIRST_STATE, Tier, state_form
 from .bits import I64, address, intrinsic, shifted
 from .rng import FAULT, compiled
 from .views import Access, Fault
@@ -38,6 +38,8 @@ def settler(layout: Layout, tier: Tier) -> Any:
     """The function `(states, limits)` that ends a step by checking that its states are in the space."""
     if tier.state_view:
         return _settle_views
+    if state_form(layout).few_cards:
+        return _settle_few_cards
     return _settle_product if layout.space.counts is None else _settle_arrangement
 
 
@@ -65,4 +67,14 @@ def _settle_arrangement(states: Any, limits: Any) -> None:
         for value in range(values):
             excess |= left[value]
         if excess:
+            raise Fault
+
+
+@compiled
+def _settle_few_cards(states: Any, limits: Any) -> None:
+    for x in states:
+        data, seen, spread = address(x), np.uint64(0), 0
+        for i in range(len(x)):
+            seen, spread = seen | np.uint64(1) << np.uint64(data[i] & 63), spread | data[i]
+        if spread >> 6 or seen != ~np.uint64(0) >> np.uint64(64 - len(x)):
             raise Fault

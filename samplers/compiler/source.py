@@ -42,7 +42,7 @@ def primitive(function: Function) -> None:
     _primitives.add(function)
 
 
-def _is_library(module: str | None, file: str | None = None) -> bool:
+def is_library(module: str | None, file: str | None = None) -> bool:
     package = (module or "").partition(".")[0]
     # A user's file may have the name of a standard module, such as queue.py.
     is_standard = package in sys.stdlib_module_names and (file is None or file.startswith(_STANDARD_FILES))
@@ -55,7 +55,7 @@ def _own_function(value: Any) -> FunctionType | None:
         value = value.py_func
     if not isinstance(value, FunctionType) or value in _primitives:
         return None
-    return None if _is_library(value.__module__, value.__code__.co_filename) else value
+    return None if is_library(value.__module__, value.__code__.co_filename) else value
 
 
 def numba_options(function: Any) -> dict[str, Any]:
@@ -71,18 +71,18 @@ def numba_options(function: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def _code_tree(code: CodeType) -> Iterator[CodeType]:
+def code_tree(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _code_tree(constant)
+            yield from code_tree(constant)
 
 
 @lru_cache(maxsize=4096)
 def _dotted_names(code: CodeType) -> list[tuple[str, ...]]:
     """Each use of a name from outside the function, with the attributes that follow: np, random, rand."""
     names: list[list[str]] = []
-    for part in _code_tree(code):
+    for part in code_tree(code):
         following = False
         for op in dis.get_instructions(part):
             if op.opname == "LOAD_GLOBAL" or (op.opname == "LOAD_DEREF" and op.argval in code.co_freevars):
@@ -95,7 +95,7 @@ def _dotted_names(code: CodeType) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(map(tuple, names)))
 
 
-def _references(function: FunctionType) -> dict[tuple[str, ...], Any]:
+def references(function: FunctionType) -> dict[tuple[str, ...], Any]:
     """The values that `function` takes from outside, by dotted name, followed through modules."""
     code, found = function.__code__, {}
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
@@ -110,7 +110,7 @@ def _references(function: FunctionType) -> dict[tuple[str, ...], Any]:
             path, value = (*path, attribute), getattr(value, attribute)
         if isinstance(value, ModuleType):
             # Held in a variable, a module may be asked for any name that the code mentions.
-            names = [name for part in _code_tree(code) for name in part.co_names if name in vars(value)]
+            names = [name for part in code_tree(code) for name in part.co_names if name in vars(value)]
             found |= {(*path, name): getattr(value, name) for name in names}
         found[path] = value
     return found
@@ -118,7 +118,7 @@ def _references(function: FunctionType) -> dict[tuple[str, ...], Any]:
 
 def _callees(function: FunctionType) -> list[FunctionType]:
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    return [own for value in [*_references(function).values(), *defaults] if (own := _own_function(value))]
+    return [own for value in [*references(function).values(), *defaults] if (own := _own_function(value))]
 
 
 def call_tree(function: Function) -> list[FunctionType]:
@@ -131,13 +131,29 @@ def call_tree(function: Function) -> list[FunctionType]:
 
 @lru_cache(maxsize=4096)
 def _loops(code: CodeType) -> bool:
-    return any("BACKWARD" in op.opname for part in _code_tree(code) for op in dis.get_instructions(part))
+    return any("BACKWARD" in op.opname for part in code_tree(code) for op in dis.get_instructions(part))
 
 
-def has_loop(function: Function) -> bool:
-    """Whether `function`, or anything that it calls, contains a loop or is recursive."""
+@lru_cache(maxsize=4096)
+def _while_loops(code: CodeType) -> bool:
+    for part in code_tree(code):
+        ops = list(dis.get_instructions(part))
+        # A `for` jumps back to its FOR_ITER, or to the prefix of that instruction.
+        heads = {
+            op.offset - back
+            for op in ops
+            if op.opname == "FOR_ITER"
+            for back in (0, 2 * ((op.arg or 0) > 255))
+        }
+        if any("BACKWARD" in op.opname and op.argval not in heads for op in ops):
+            return True
+    return False
+
+
+def has_loop(function: Function, only_open: bool = False) -> bool:
+    """Whether `function`, or anything that it calls, loops or is recursive. `only_open` excepts `for` loops."""
     tree = call_tree(function)
-    if any(_loops(part.__code__) for part in tree):
+    if any((_while_loops if only_open else _loops)(part.__code__) for part in tree):
         return True
     try:
         graphlib.TopologicalSorter({part: _callees(part) for part in tree}).prepare()
@@ -149,10 +165,10 @@ def has_loop(function: Function) -> bool:
 def global_generator_use(function: Function) -> tuple[FunctionType, str] | None:
     """A function in the call tree that draws from `np.random` or `random`, and the name that it uses."""
     for part in call_tree(function):
-        for path, value in _references(part).items():
+        for path, value in references(part).items():
             owner = getattr(value, "__self__", value)
             module = getattr(value, "__module__", None) or type(owner).__module__
-            is_draw = module.lstrip("_").startswith(_GLOBAL_GENERATORS) and _is_library(module)
+            is_draw = module.lstrip("_").startswith(_GLOBAL_GENERATORS) and is_library(module)
             if is_draw and not _own_function(value):
                 return part, ".".join(path)
     return None
@@ -174,8 +190,8 @@ def _essence(value: Any, seen: dict[FunctionType, int]) -> Any:
             return "again", seen[function], _essence(numba_options(value), seen)
         seen[function] = len(seen)
         settings = function.__defaults__, function.__kwdefaults__, numba_options(value)
-        references = [(path, _essence(referent, seen)) for path, referent in _references(function).items()]
-        return _code_hash(function.__code__), references, any(settings) and _essence(settings, seen)
+        outside = [(path, _essence(referent, seen)) for path, referent in references(function).items()]
+        return _code_hash(function.__code__), outside, any(settings) and _essence(settings, seen)
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return (
             value.dtype,
@@ -249,7 +265,7 @@ def snapshot(function: Function, convert: Callable[[FunctionType], Function] = l
             # Registered before its references are copied, so that recursion ends.
             copies[value] = convert(copy)
             outside: dict[str, Any] = {}
-            for path, referent in sorted(_references(original).items(), key=lambda item: -len(item[0])):
+            for path, referent in sorted(references(original).items(), key=lambda item: -len(item[0])):
                 _place(outside, path, copy_of(referent))
             for name, referent in outside.items():
                 if name in cells:

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, register_model
 
-from .bits import I64, members_of
+from .bits import I64, call_llvm, members_of
 from .lookups import look_up
 
 Rule = Literal["free", "same_limit", "own_limits", "multiset", "single"]
@@ -54,6 +54,8 @@ class Form:
     binary: bool = False  # a state whose values are 0 and 1
     capacity: int | None = None  # the padded size of a table that is read through `lookups`
     short: bool = False  # stored as exactly 64 bytes
+    few_cards: bool = False  # a permutation of at most 64
+    recounted: bool = False  # a short one that is checked whole after a step, and not write by write
 
 
 class View(types.IterableType):
@@ -90,7 +92,7 @@ class _ViewModel(models.StructModel):
             ("data", types.CPointer(view.form.dtype)),
             ("offset", types.int64),
             ("shape", types.UniTuple(types.int64, view.form.ndim)),
-            ("limit", types.int64),
+            ("limit", types.int64),  # of a state's values, or of a table's positions
             ("limits", types.CPointer(types.int64)),
             ("writes", WORDS),
             ("fault", WORDS),
@@ -176,16 +178,21 @@ class Access:
             word = builder.lshr(builder.load(self.fields.data), self._shift(position))
             return builder.and_(word, I64(2**form.bits - 1))
         if form.capacity is not None:
-            item = look_up(builder, self.fields.data, position, form.dtype.bitwidth, form.capacity)
+            fields = self.fields
+            item = look_up(builder, fields.data, fields.limit, position, form.dtype.bitwidth, form.capacity)
             return builder.bitcast(item, self.context.get_value_type(form.dtype))
         value = self.context.unpack_value(builder, form.dtype, builder.gep(self.fields.data, [position]))
         return self.context.cast(builder, value, form.dtype, self.view.item)
 
     def write(self, position: Any, value: Any) -> None:
-        builder, form = self.builder, self.form
-        if form.rule != "free":
+        if self.form.rule != "free":
             self._check_value(position, value)
             self.note_write(position)
+        self.put(position, value)
+
+    def put(self, position: Any, value: Any) -> None:
+        """Write with no check."""
+        builder, form = self.builder, self.form
         if form.bits is not None:
             change = builder.and_(builder.xor(self.read(position), value), I64(2**form.bits - 1))
             change = builder.shl(change, self._shift(position))
@@ -209,6 +216,9 @@ class Access:
 
     def _check_value(self, position: Any, value: Any) -> None:
         builder, fields, rule = self.builder, self.fields, self.form.rule
+        if self.form.recounted:
+            self.require(builder.icmp_unsigned("<", value, I64(256)))
+            return
         if rule in ("same_limit", "multiset"):
             self.require(builder.icmp_unsigned("<", value, I64(2) if self.form.binary else fields.limit))
         if rule == "own_limits":
@@ -221,6 +231,10 @@ class Access:
     def _hash(self, value: Any) -> Any:
         """Non-linear, so that the hashes written and overwritten cancel only if the values do."""
         builder = self.builder
+        if self.form.binary:
+            return value
+        if self.form.few_cards:  # n powers of two add up to n ones only if they all differ
+            return builder.shl(I64(1), builder.and_(value, I64(63)))
         spread = builder.mul(builder.add(value, I64(1)), I64(0x9E3779B97F4A7C15))
         return builder.mul(spread, builder.xor(spread, builder.lshr(spread, I64(29))))
 
@@ -229,8 +243,26 @@ class Access:
         builder = self.builder
         if self.form.rule == "single":
             self.require(builder.icmp_unsigned("<", self.read(I64(0)), self.fields.limit))
-        if self.form.rule == "multiset":
+        if self.form.recounted:
+            self._recount()
+        elif self.form.rule == "multiset":
             self.require(builder.icmp_unsigned("==", builder.load(self.record(CHECKSUM)), I64(0)))
+
+    def _recount(self) -> None:
+        """Require every card, in a few vector instructions. The zeros after the deck must not count."""
+        builder, places = self.builder, ir.VectorType(ir.IntType(8), 64)
+        row, cards = (
+            builder.load(builder.bitcast(self.fields.data, places.as_pointer()), align=8),
+            ir.VectorType(I64, 64),
+        )
+        everyone = builder.lshr(I64(-1), builder.sub(I64(64), self.shape[0]))
+        counted = builder.and_(
+            builder.bitcast(builder.icmp_unsigned("<", row, places([64] * 64)), I64), everyone
+        )
+        bits = builder.shl(cards([1] * 64), builder.zext(row, cards))
+        bits = builder.select(builder.bitcast(counted, ir.VectorType(ir.IntType(1), 64)), bits, cards(None))
+        seen = call_llvm(builder, "llvm.vector.reduce.or.v64i64", I64, bits)
+        self.require(builder.icmp_unsigned("==", seen, everyone))
 
     def item_or_part(self, result: Any, position: Any, rest: list[Any]) -> Any:
         return self.part(result, position, rest) if rest else self.read(position)

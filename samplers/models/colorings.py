@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..chain import Chain
 from ..graphs import Graph
-from ..moves import Neighbours, degree, neighbour_table, neighbours
+from ..moves import Neighbours, degree, neighbour_table, neighbours, random_bit
 from ..spaces import Product, whole_number
 from ..support import first_allowed
 from .catalogue import model
@@ -25,6 +25,13 @@ class _Params(NamedTuple):
 
 
 def _step(x: Any, params: _Params, rng: Any) -> None:
+    v, free = rng.integers(len(x)), (1 << params.q) - 1
+    for other in neighbours(params.table, v):
+        free &= ~(1 << x[other])
+    x[v] = random_bit(free, rng)
+
+
+def _many_colours_step(x: Any, params: _Params, rng: Any) -> None:
     # The first free colour of a uniform sequence is a uniform free one. The present colour is free.
     v, clash = rng.integers(len(x)), True
     colour = x[v]
@@ -50,7 +57,8 @@ def _log_weight(x: Any, params: _Params) -> float:
 
 
 def _bounding_step(x: Any, params: _Params, rng: Any) -> None:
-    # Huber (1998): gather the sequence's colours until one is surely free, or they outnumber the neighbours.
+    # Huber (1998): the heat bath takes the first free colour of a uniform sequence. Gather its colours
+    # until one is surely free, or they outnumber the neighbours.
     v, surely, maybe = rng.integers(len(x)), 0, 0
     for other in neighbours(params.table, v):
         surely |= x[other] if x[other] & (x[other] - 1) == 0 else 0
@@ -73,7 +81,7 @@ def colorings(graph: Any, q: int, *, start: Any = None) -> Chain:
     cost = (2 + mean_degree) * q / max(q - 0.75 * mean_degree, 1)
     sets = Chain(_bounding_step, Product(n, 2**q), params, cost=1.5 * cost) if q <= MAX_SET_VALUES else None
     chain = Chain(
-        _step,
+        _step if q <= MAX_SET_VALUES else _many_colours_step,
         Product(n, q),
         params,
         target=_log_weight,
@@ -81,7 +89,7 @@ def colorings(graph: Any, q: int, *, start: Any = None) -> Chain:
         reversible=True,
         bounding=sets and bounding_sets(sets),
         site_labels=graph.labels,
-        cost=cost,
+        cost=3 + mean_degree / 2 if q <= MAX_SET_VALUES else cost,
     )
     return chain.replace(
         start=_some_colouring(graph, chain) if start is None else _checked(graph, chain, start)

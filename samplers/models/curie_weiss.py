@@ -11,12 +11,12 @@ from ..declarations import Order, Statistic
 from ..moves import index_and_uniform
 from ..spaces import Product, real_number
 from .catalogue import model
-from .ising import chance_of_plus
+from .ising import SPINS, chance_of_plus
 from .sites import binomial_law, ones
 
 
 class _Params(NamedTuple):
-    plus: NDArray[np.float64]  # the chance of +1, by the number of other spins that are +1
+    plus: NDArray[np.int64]  # 2^53 times the chance of +1, by the number of other spins that are +1
     log_weights: Any  # by the number of spins that are +1
 
 
@@ -27,8 +27,8 @@ def _count_plus(x: Any, params: _Params, count: Any) -> None:
 def _step(x: Any, params: _Params, rng: Any, count: Any) -> None:
     v, u = index_and_uniform(len(x), rng)
     others = count[0] - x[v]
-    x[v] = u < params.plus[others]
-    count[0] = others + x[v]
+    spin = int(u * 2**53) < params.plus[others]  # the next step waits for this, and integers are quicker
+    x[v], count[0] = spin, others + spin
 
 
 def _log_weight(x: Any, params: _Params) -> float:
@@ -44,10 +44,11 @@ def curie_weiss(n: int, beta: float) -> Chain:
     space, beta = Product(n, 2), real_number(beta, "beta")
     n, ends = space.sites, [space.last(), space.first()]
     log_weights = beta * (2.0 * np.arange(n + 1) - n) ** 2 / (2 * n)
+    plus = chance_of_plus(beta * (2 * np.arange(n) - (n - 1)) / n)
     return Chain(
         _step,
         space,
-        _Params(chance_of_plus(beta * (2 * np.arange(n) - (n - 1)) / n), log_weights),
+        _Params(np.ceil(plus * 2**53).astype(np.int64), log_weights),
         target=_log_weight,
         start=space.last(),
         work=np.zeros(1, np.int64),
@@ -56,5 +57,6 @@ def curie_weiss(n: int, beta: float) -> Chain:
         worst_starts=ends,
         statistics=[Statistic(ones, partial(binomial_law, n, log_weights), ends, "magnetisation")],
         order=Order(top=space.last(), bottom=space.first()) if beta >= 0 else None,
-        cost=4,
+        value_labels=SPINS,
+        cost=2.5,
     )

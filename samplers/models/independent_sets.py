@@ -8,29 +8,23 @@ from .catalogue import model
 from .hardcore import Params, hardcore
 
 
-def _toggle(x: Any, v: int, params: Params) -> None:
+def _step(x: Any, params: Params, rng: Any) -> None:
+    v = rng.integers(len(x))
     x[v] = x[v] + neighbour_sum(x, params.table, v) == 0
 
 
-def _step(x: Any, params: Params, rng: Any) -> None:
-    _toggle(x, rng.integers(len(x)), params)
-
-
-def _role(x: Any, y: Any, v: int, params: Params) -> int:
-    """1 if v is free in both copies and held by one, 2 if it is blocked in both, else 0."""
-    in_x, in_y = neighbour_sum(x, params.table, v) > 0, neighbour_sum(y, params.table, v) > 0
-    return 2 * int(in_x & in_y) + int((in_x | in_y | (x[v] == y[v])) == 0)
-
-
 def _paired(x: Any, y: Any, params: Params, rng: Any) -> None:
-    # On the same vertex a disagreement only changes sides. So vertices are paired, v with s - v, and where
-    # one is a disagreement and the other blocked, y plays the partner. That permutes y's choices.
-    n = len(x)
-    v, total = rng.integers(n), rng.integers(n)
-    partner = total - v + (n if total < v else 0)
-    crossed = _role(x, y, v, params) + _role(x, y, partner, params) == 3
-    _toggle(x, v, params)
-    _toggle(y, partner if crossed else v, params)
+    # On the same vertex a disagreement only changes sides. So two are drawn, and y plays the second if one is
+    # a disagreement, free in both copies, and the other is blocked in both. The rule is symmetric in the two,
+    # so the vertex that y plays is uniform.
+    v, w = rng.integers(len(x)), rng.integers(len(x))
+    x_at_v, y_at_v = neighbour_sum(x, params.table, v), neighbour_sum(y, params.table, v)
+    x_at_w, y_at_w = neighbour_sum(x, params.table, w), neighbour_sum(y, params.table, w)
+    crossed = (x[v] != y[v]) & (x_at_v + y_at_v == 0) & (min(x_at_w, y_at_w) > 0)
+    crossed |= (x[w] != y[w]) & (x_at_w + y_at_w == 0) & (min(x_at_v, y_at_v) > 0)
+    played, around = v + (w - v) * crossed, y_at_v + (y_at_w - y_at_v) * crossed
+    x[v] = x[v] + x_at_v == 0
+    y[played] = y[played] + around == 0
 
 
 @model

@@ -11,6 +11,7 @@ from ..chain import Chain
 from ..declarations import Order, Statistic
 from ..moves import (
     Neighbours,
+    below_exp,
     degree,
     first_edge,
     index_and_uniform,
@@ -21,6 +22,8 @@ from ..moves import (
 from ..spaces import Product, real_number
 from .catalogue import model
 from .sites import UNKNOWN, bounding_bits, site_cost, site_graph
+
+SPINS = ("minus", "plus")
 
 
 class _Params(NamedTuple):
@@ -44,15 +47,15 @@ def _step(x: Any, params: _Params, rng: Any) -> None:
 
 def _pull(x: Any, v: int, params: _Params) -> float:
     """β Σ J s over the neighbours of v."""
-    pull = 0.0
-    for k, other in enumerate(neighbours(params.table, v)):
-        pull += params.couplings[first_edge(params.table, v) + k] * (2 * x[other] - 1)
+    pull, edge = 0.0, np.uint64(first_edge(params.table, v))
+    for other in neighbours(params.table, v):
+        pull, edge = pull + params.couplings[edge] * (2 * x[other] - 1), edge + np.uint64(1)
     return pull
 
 
 def _weighted_step(x: Any, params: _Params, rng: Any) -> None:
     v, u = index_and_uniform(len(x), rng)
-    x[v] = u < chance_of_plus(_pull(x, v, params) + params.field)
+    x[v] = below_exp(u / (1 - u), 2 * (_pull(x, v, params) + params.field))
 
 
 def _log_weight(x: Any, params: _Params) -> float:
@@ -77,6 +80,11 @@ def magnetisation(x: Any, params: Any) -> int:
     return 2 * x.sum() - len(x)
 
 
+def _majority(x: Any, params: Any) -> int:
+    """The commoner spin, with the first breaking a tie. Without a field, both are equally likely."""
+    return int(2 * magnetisation(x, params) + 2 * x[0] - 1 > 0)
+
+
 @model
 def ising(graph: Any, beta: float, field: float = 0.0, weight: Hashable | None = "weight") -> Chain:
     """The Ising model: one step redraws one uniform spin given its neighbours.
@@ -90,7 +98,7 @@ def ising(graph: Any, beta: float, field: float = 0.0, weight: Hashable | None =
     plus = chance_of_plus(couplings[:1].sum() * np.arange(-most, most + 1) + field)
     params, space = _Params(neighbour_table(graph), couplings, field, plus), Product(n, 2)
     is_even, is_monotone = (couplings == couplings[:1]).all(), (couplings >= 0).all()
-    sides, looped_cost = None if is_monotone else graph.sides(), 15 + 2 * len(couplings) / n
+    sides, looped_cost = None if is_monotone else graph.sides(), 4 + len(couplings) / n
     return Chain(
         _step if is_even else _weighted_step,
         space,
@@ -99,11 +107,12 @@ def ising(graph: Any, beta: float, field: float = 0.0, weight: Hashable | None =
         start=space.last(),
         reversible=True,
         worst_starts=[space.last(), space.first(), *([] if sides is None else [sides, 1 - sides])],
-        statistics=[Statistic(magnetisation)],
+        statistics=[Statistic(magnetisation), *([Statistic(_majority, [0.5, 0.5])] if field == 0 else [])],
         order=Order(top=space.last(), bottom=space.first()) if is_monotone else None,
         bounding=None
         if is_monotone
-        else bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=2 * looped_cost)),
+        else bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=20 + 2 * looped_cost)),
         site_labels=graph.labels,
+        value_labels=SPINS,
         cost=site_cost(n, len(couplings) / n) if is_even else looped_cost,
     )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..chain import Chain
 from ..graphs import Graph
+from ..moves import swap_cards
 from ..spaces import Permutations
 from .catalogue import model
 from .sites import site_graph
@@ -23,8 +24,7 @@ def _step(x: Any, params: Any, rng: Any) -> None:
     (edges,) = params
     i, j = rng.integers(len(x)), rng.integers(max(len(x) - 1, 1))
     j = min(j + (j >= i), len(x) - 1)
-    if _joined(edges, i, x[j]) & _joined(edges, j, x[i]):
-        x[i], x[j] = x[j], x[i]
+    swap_cards(x, i, j if _joined(edges, i, x[j]) & _joined(edges, j, x[i]) else i)
 
 
 def _matched_so_far(x: Any, i: int, params: Any) -> bool:

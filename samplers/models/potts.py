@@ -22,20 +22,20 @@ class _Params(NamedTuple):
     decay: NDArray[np.float64]  # exp(-|β| k): weights relative to the likeliest colour cannot overflow
 
 
-def _step(x: Any, params: _Params, rng: Any, counts: Any) -> None:
-    v, u = index_and_uniform(len(x), rng)
-    for colour in range(params.q):
+def _step(x: Any, params: _Params, rng: Any, scratch: Any) -> None:
+    (v, u), counts = index_and_uniform(len(x), rng), scratch[0]  # a short row has a constant length
+    for colour in range(len(counts)):
         counts[colour] = 0
     for other in neighbours(params.table, v):
         counts[x[other]] += 1
-    best, total = counts[0], 0.0
+    sign, best, total = 1 if params.beta > 0 else -1, -len(x), 0.0
     for count in counts:
-        best = max(best, count) if params.beta > 0 else min(best, count)
+        best = max(best, sign * count)
     for count in counts:
-        total += params.decay[abs(best - count)]
+        total += params.decay[np.uint64(best - sign * count)]
     chosen, rest = 0, u * total
-    for colour in range(params.q - 1):
-        rest -= params.decay[abs(best - counts[colour])]
+    for colour in range(len(counts) - 1):
+        rest -= params.decay[np.uint64(best - sign * counts[colour])]
         chosen += rest >= 0
     x[v] = chosen
 
@@ -82,10 +82,10 @@ def potts(graph: Any, q: int, beta: float) -> Chain:
         Product(n, q),
         params,
         target=_log_weight,
-        work=np.zeros(q, np.int64),
+        work=np.zeros((1, q), np.int64),
         reversible=True,
         worst_starts=[np.zeros(n, np.int64)],
         bounding=bounding,
         site_labels=graph.labels,
-        cost=4 + mean_degree + 2 * q,
+        cost=2 + mean_degree + 1.2 * q,
     )

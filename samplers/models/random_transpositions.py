@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..chain import Chain
 from ..declarations import Statistic
+from ..moves import swap_cards
 from ..spaces import Permutations
 from .catalogue import model
 
@@ -16,8 +17,7 @@ MAX_TYPED_CARDS = 60  # which have 966,467 cycle types
 
 
 def _step(x: Any, params: Any, rng: Any) -> None:
-    i, j = rng.integers(len(x)), rng.integers(len(x))
-    x[i], x[j] = x[j], x[i]
+    swap_cards(x, rng.integers(len(x)), rng.integers(len(x)))
 
 
 def _cycle_type(x: Any, params: Any) -> int:
@@ -70,5 +70,5 @@ def random_transpositions(n: int) -> Chain:
         statistics=[Statistic(_cycle_type, partial(_law, codes), [space.first()])]
         if n <= MAX_TYPED_CARDS
         else [],
-        cost=1 if n <= 16 else 3,
+        cost=1 if n <= 16 else 2,
     )

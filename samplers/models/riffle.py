@@ -70,5 +70,5 @@ def riffle(n: int) -> Chain:
         same_from_every_start=True,
         statistics=[Statistic(_rising_sequences, partial(_eulerian_law, n), [space.first()])],
         stationary_time=StationaryTime(clock, _all_cards_apart),
-        cost=1.5 if n <= 16 else 3 if n <= 64 else 3 * n,
+        cost=1.5 if n <= 16 else 3 if n <= 64 else 20 + n / 4,
     )

@@ -197,6 +197,15 @@ def test_a_start_may_be_an_attribute_a_mapping_or_a_list():
         assert mt.recom(graph, 3, start=start).start.tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_any_call_renumbers_its_start_and_refuses_a_broken_one(model):
+    chain, rows = model(THREE, 3, tolerance=1 / 3), [2, 2, 2, 0, 0, 0, 1, 1, 1]
+    for start in rows, list("cccaaabbb"), mt.Distribution([rows], [1.0]):
+        assert mt.simulate(chain, 0, start=start, rng=0).tolist() == [[0, 0, 0, 1, 1, 1, 2, 2, 2]]
+    with pytest.raises(ValueError, match="district 0 of the start is not contiguous"):
+        mt.simulate(mt.lazy(chain), 1, start=[0, 1, 0, 2, 1, 1, 2, 2, 2])
+
+
 def test_populations_may_be_text_or_fractions():
     for people in ["2", "1", "1", "2"], [0.3, 0.1, 0.2, 0.6]:
         graph = nx.path_graph(4)

@@ -1,6 +1,7 @@
 """A step, however it is written, does compiled what it does on a NumPy array with the same numbers."""
 
 import enum
+import math
 import types
 from typing import NamedTuple
 
@@ -206,6 +207,7 @@ def test_built_in_step_equals_uncompiled(name):
 
 def card_moves(x, params, rng):
     mt.move_card(x, rng.integers(len(x)), rng.integers(len(x)))
+    mt.swap_cards(x, rng.integers(len(x)), -1)
     if rng.random() < 0.3:
         mt.riffle_cards(x, rng)
 
@@ -228,6 +230,47 @@ def test_fast_card_moves_equal_their_definitions(spaces):
         np.testing.assert_array_equal(*compiled_and_uncompiled(Program(Chain(card_moves, space)), count=3))
 
 
+def bits_and_exponentials(x, params, rng):
+    x[0] = mt.random_bit(1 + rng.integers(2**62) >> rng.integers(3) * 30 | 1 << 62 * rng.integers(2), rng)
+    level = rng.normal() * 10.0 ** rng.integers(-3, 4)
+    u = math.exp(min(level, 700.0)) * (1 + rng.normal() / 50) * (rng.integers(20) > 0)
+    x[1] = (3 * x[1] + x[0] + mt.below_exp(u, level)) % 1009
+
+
+def test_fast_bits_and_exponentials_equal_their_definitions():
+    chain = Chain(bits_and_exponentials, Product([63, 1009]))
+    np.testing.assert_array_equal(*compiled_and_uncompiled(Program(chain), steps=500))
+
+
+def slide_and_sometimes_slip(x, params, rng):
+    place, card = rng.integers(len(x)), x[0]
+    for i in range(place):
+        x[i] = x[i + 1]
+    x[place] = card + params[0] * (rng.random() < 0.001)
+
+
+@pytest.mark.parametrize("n", [9, 52, 64, 70])
+def test_a_loop_over_a_deck_is_checked(n):
+    chain = Chain(slide_and_sometimes_slip, Permutations(n), (0,))
+    np.testing.assert_array_equal(*compiled_and_uncompiled(Program(chain)))
+    for slip in -1, 1, 64, 256:
+        for seed in range(3):
+            with pytest.raises(mt.StepError, match="left the space"):
+                mt.simulate(chain.replace(params=(slip,)), 100, 200, rng=seed)
+
+
+def guarded_reads(x, params, rng):
+    place = rng.integers(2**31) - 2**30 if rng.random() < 0.5 else x[0]
+    if 0 <= place < len(params[0]):
+        x[0] = params[0][place]
+
+
+@pytest.mark.parametrize("size", [10, 60, 200, 1000])
+def test_a_read_behind_a_guard_is_never_made_outside_its_table(size):
+    chain = Chain(guarded_reads, Finite(size), (np.roll(np.arange(size), -1),))
+    np.testing.assert_array_equal(*compiled_and_uncompiled(Program(chain), count=40))
+
+
 def graph_moves(x, params, rng):
     (table,) = params
     v, u = mt.index_and_uniform(len(x), rng)
@@ -243,6 +286,7 @@ def graph_moves(x, params, rng):
         nx.path_graph(5),
         nx.path_graph(70),
         nx.star_graph(70),
+        nx.barabasi_albert_graph(300, 4, seed=0),
         zoo.LOOPED,
     ],
     ids=str,

@@ -8,7 +8,7 @@ from ...compiler.jit import kernel
 from ...spaces import Space
 from .rules import Rules, may_begin_plan
 
-_SMALL_SPACE = 2**31  # no search can be asked for more states
+_SMALL_SPACE = 2**32  # its search is quick, and needs no estimate
 _SEARCH_WORK = 2e10
 _PREFIXES = 256
 
@@ -40,7 +40,7 @@ def _search_fits(rules: Any, prefixes: Any, longer: Any, work: float) -> bool:
 
 def is_listable(rules: Rules, space: Space) -> bool:
     """Whether a search that prunes with `may_begin_plan` ends in reasonable time."""
-    if space.at_most(_SMALL_SPACE * rules.districts):
+    if space.at_most(_SMALL_SPACE):
         return True
     prefixes, longer = (
         np.zeros((_PREFIXES, space.sites), np.int64),

@@ -75,25 +75,25 @@ class Problem:
                 "so evenly; widen the tolerance"
             )
 
-    def checked(self, start: Any) -> Plan:
+    def checked(self, start: Any, role: str) -> Plan:
         """A user's plan as a state; else an error that names the rule and the district that breaks it."""
         graph, rules = self.graph, self.rules
-        plan, names = numbered_plan(graph, start, "the start")
+        plan, names = numbered_plan(graph, start, role)
         if len(names) != self.districts:
-            raise ValueError(f"the start has {len(names):,} districts, not {self.districts:,}")
+            raise ValueError(f"{role} has {len(names):,} districts, not {self.districts:,}")
         within = rules.edges[plan[rules.edges[:, 0]] == plan[rules.edges[:, 1]]]
         piece = Graph.from_edges(graph.labels, within[:, 0], within[:, 1]).components()
         first = np.unique(plan, return_index=True)[1]
         for v in np.flatnonzero(piece != piece[first[plan]])[:1]:
             raise ValueError(
-                f"district {names[plan[v]]!r} of the start is not contiguous: "
+                f"district {names[plan[v]]!r} of {role} is not contiguous: "
                 f"{unit_name(graph, v)} is cut off from {unit_name(graph, int(first[plan[v]]))}"
             )
         whole = self.whole_people(plan)
         for district in np.flatnonzero((whole < rules.low) | (whole > rules.high))[:1]:
             people = self.people[plan == district].sum()
             raise ValueError(
-                f"the start does not have {self}: the population of district {names[district]!r} is "
+                f"{role} does not have {self}: the population of district {names[district]!r} is "
                 f"{_people(people)}, {abs(people / self.ideal - 1) * 100:.3g}% off"
             )
         return plan
@@ -106,9 +106,10 @@ class Problem:
 
     def chain(self, step: Function, start: Any, **declared: Any) -> Chain:
         """The chain of `step` on these plans, from `start` or from a plan that it finds."""
-        given = [] if start is None else [self.checked(start)]
+        given = [] if start is None else [self.checked(start, "the start")]
         space = Product(len(self.graph), self.districts)
-        support = may_begin_plan if is_listable(self.rules, space) else _too_many_to_list
+        listable = is_listable(self.rules, space)
+        support = may_begin_plan if listable else _is_plan_if_whole
         found = given + random_plans(self.rules, _CANDIDATES, _QUICK_WORK)
         starts = _far_apart(found or [self._rare_plan(Chain(_hold, space, self.rules, support=support))])
         partners = np.column_stack([_partners(plan) for plan in (starts * 2)[:2]]).astype(np.uint32)
@@ -118,6 +119,8 @@ class Problem:
             self.rules._replace(partners=partners),
             start=starts[0],
             support=support,
+            listable=listable,
+            canonical=self.checked,
             worst_starts=starts,
             statistics=[Statistic(cut_edges), Statistic(_likeness_to_the_starts)],
             site_labels=self.graph.labels,
@@ -150,9 +153,9 @@ def _hold(x: Any, rules: Rules, rng: Any) -> None:
     pass
 
 
-def _too_many_to_list(x: Any, last: int, rules: Rules) -> bool:
-    """Fixes only the first unit, so that a search for all plans finds too many and gives up at once."""
-    return x[0] == 0
+def _is_plan_if_whole(x: Any, last: int, rules: Rules) -> bool:
+    """Where no search is made, pruning would only slow down the test of a state."""
+    return last < len(x) - 1 or may_begin_plan(x, last, rules)
 
 
 def _far_apart(plans: list[Plan]) -> list[Plan]:
