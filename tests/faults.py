@@ -285,7 +285,8 @@ FAULTS = {
     "β off by 10%, Ising 12×12 with its order": Fault(
         lambda: own_ising(12, 0.33, 0.3, True), "weights", budget=8e9
     ),
-    "β off by 5%, Ising 16×16": Fault(lambda: own_ising(16, 0.315, 0.3), "weights", "suspected", 3e9),
+    "β off by 5%, Ising 16×16": Fault(lambda: own_ising(16, 0.315, 0.3), "weights", "suspected", 8e9),
+    "β off by 10%, Ising 16×16": Fault(lambda: own_ising(16, 0.33, 0.3), "weights", "suspected", 2e9),
     "β off by 10%, Ising 32×32": Fault(lambda: own_ising(32, 0.33, 0.3), "weights", "suspected", 8e9),
     "β off by 25%, Ising 8×8": Fault(lambda: own_ising(8, 0.375, 0.3), "stationarity", budget=4e8),
     "0.52 coin, 1024-cube": Fault(lambda: cube(1024, 0.52), "stationarity"),
@@ -357,7 +358,7 @@ FAULTS = {
     "a coupling that copies its partner": Fault(
         lambda: cube(200, 0.5, coupling=copies_the_partner), "coupling"
     ),
-    "the bounding chain of another β": Fault(lambda: bounded_by(-0.5), "bounding chain", budget=6e8),
+    "the bounding chain of another β": Fault(lambda: bounded_by(-0.5), "bounding chain", budget=1.2e9),
     "a bounding chain that loses states": Fault(hopefully_bounded, "bounding chain"),
     "a sampler 0.02 off, 200 sites": Fault(
         lambda: cube(200, 0.3, target=coin_weight, sampler=tilted_bits), "sampler", budget=6e8

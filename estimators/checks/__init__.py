@@ -19,6 +19,7 @@ __all__ = ["CheckReport", "Finding", "check", "verify"]
 FALSE_ALARM = 1e-6
 CHECK_BUDGET = 8e9
 CHECK_MAX_STATES = 2**21
+MIN_WORK_FOR_THREADS = 2e8  # below it, starting them takes longer than they save
 LISTING_WORK = 100  # a state
 MIN_STEPS = 32  # work that buys fewer steps, each with its weight, can show nothing
 
@@ -67,7 +68,8 @@ def verify(inquiry: Inquiry, work: float) -> None:
     It draws none of the inquiry's random numbers and spends none of its budget, so it changes no answer.
     """
     seed = np.random.SeedSequence([inquiry.seed, int(inquiry.spent), int(work)])
-    runner, support = Runner(seed, inquiry.threads, progress=False), _support_at_hand(inquiry, work)
+    runner = Runner(seed, inquiry.threads if work >= MIN_WORK_FOR_THREADS else 1, progress=False)
+    support = _support_at_hand(inquiry, work)
     exam = Exam(inquiry.program, support, runner, work, inquiry.relied_on, thorough=False)
     if work < MIN_STEPS * (exam.start_cost + exam.weigh_cost + exam.program.cost):
         return

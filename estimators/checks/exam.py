@@ -116,10 +116,16 @@ class Exam(Wording):
 
     def run_mixed(self, starts: Stored, times: Any) -> tuple[Stored, NDArray[np.int64]]:
         """Where each of `starts` is after one of `times`, taken in turn; and after which."""
-        ends = np.empty((len(starts), self.layout.words), np.uint64)
-        for i, time in enumerate(times):
-            ends[i :: len(times)] = self.run(starts[i :: len(times)], time).words
-        return Stored(self.layout, ends), np.resize(times, len(starts))
+        ends, steps = np.empty((len(starts), self.layout.words), np.uint64), np.resize(times, len(starts))
+
+        def handle(batch: Batch) -> None:
+            for time in np.unique(steps[batch.numbers]):
+                is_due = steps[batch.numbers] == time
+                ends[batch.numbers[is_due]] = batch.run(time - batch.time).words[is_due, 0]
+                batch.keep(~is_due)
+
+        self.runner.visit(self.program, Fixed(starts), len(starts), steps.mean(), handle)
+        return Stored(self.layout, ends), steps
 
     def step_from(
         self, states: Stored, picks: Any, read: Callable[[Stored, Any], Any], program: Program | None = None

@@ -96,7 +96,8 @@ def test_a_million_sites_are_not_stepped_through():
 
 def test_the_verdict_is_the_same_on_any_threads():
     chain = faults.FAULTS["0.52 coin, 1024-cube"].build()
-    assert refusal(chain, threads=1) == refusal(chain, threads=3) != refusal(chain, rng=1)
+    one, three = (refusal(chain, work=2e8, threads=threads) for threads in (1, 3))
+    assert one == three != refusal(chain, work=2e8, rng=1)
 
 
 def test_checking_changes_no_answer():
