@@ -59,7 +59,7 @@ def against_weights(exam: Exam, source: samples.Source, work: float) -> Clue | N
 def check_weights(exam: Exam, work: float, level: float) -> Finding:
     """Whether the law that the chain settles on has the target's weights.
 
-    Samples coupled from the past can prove that it has not. They are dear, so a tug of war sees smaller faults.
+    Samples coupled from the past can prove that it has not. A tug of war is cheaper, and sees more.
     """
     source, share = samples.coupled(exam), 0.5 if exam.thorough else 1
     if source is None or source.cost * MIN_SAMPLES > 0.8 * share * work:
