@@ -1,20 +1,20 @@
 """From trajectories to distances, mixing times and checks. Everything here returns plain data."""
 
-from .autocorrelation import autocorrelation_time
 from .checks import CheckReport, check
 from .curves import tv_curve
 from .distances import chi_squared, hellinger_distance, kl_divergence, separation, tv_distance
-from .divergences import divergence_curve
-from .hitting import HittingTime, hitting_time, return_time, stationary_probability
-from .lagged import LaggedCoupling, lagged_coupling
-from .law_tables import Law, StationaryLaw
-from .laws import law_at, stationary_law
 from .mixing import mixing_time, mixing_times
-from .pairwise import pairwise_curve
+from .notions.autocorrelation import autocorrelation_time
+from .notions.divergences import divergence_curve
+from .notions.hitting import HittingTime, hitting_time, return_time, stationary_probability
+from .notions.lagged import LaggedCoupling, lagged_coupling
+from .notions.law_tables import Law, StationaryLaw
+from .notions.laws import law_at, stationary_law
+from .notions.pairwise import pairwise_curve
+from .notions.relaxation import relaxation_time
+from .notions.sampling import Sample, sample
 from .refutation import Refuted
-from .relaxation import relaxation_time
 from .results import Curve, Interval, MixingTime, Result
-from .sampling import Sample, sample
 
 __all__ = [
     "CheckReport",

@@ -6,17 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..samplers.chain import Chain
-from ..samplers.simulation import checked_times
 from ..samplers.spaces import whole_number
 from ..samplers.support import MAX_STATES
-from .evidence import Evidence
-from .inquiry import Inquiry
-from .methods import Methods
-from .probe import Probe, Reading, Times
+from .bounds.evidence import Evidence
+from .bounds.methods import Methods
+from .bounds.probe import Probe, Reading, Times
+from .inquiry import Inquiry, distinct_times
 from .results import Curve
 from .verification import verifying
 
-MAX_TIMES = 10**5
 MAX_RACED_TIMES = 48
 RACE_WORK = 4e9  # for the upper limits of all starts, if the least that is useful costs no more
 MIN_TRAJECTORIES = 8
@@ -46,10 +44,8 @@ def tv_curve(
     `(x, params)`, it is the distance of that feature alone. `trajectories` is the size of the sample; given,
     it overrides the default `budget`. The other keywords are those of `mixing_time`.
     """
-    asked = checked_times(times)
-    whole_number(len(asked), "the number of times", most=MAX_TIMES)
+    distinct, places = distinct_times(times)
     count = None if trajectories is None else whole_number(trajectories, "trajectories")
-    distinct, places = np.unique(asked, return_inverse=True)
     running = {"rng": rng, "threads": threads, "progress": progress, "executor": executor}
     with Inquiry(
         chain, confidence_level=confidence_level, budget=budget, max_states=max_states, **running

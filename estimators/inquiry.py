@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from ..samplers.chain import Chain, checked_chain
 from ..samplers.program import Program
 from ..samplers.runner import DEFAULT_BUDGET, Runner, Start
-from ..samplers.simulation import collect
+from ..samplers.simulation import checked_times, collect
 from ..samplers.spaces import real_number, whole_number
 from ..samplers.storage import Stored
 from ..samplers.support import MAX_STATES, Support, list_support
 
+MAX_TIMES = 10**5
 DECLARATIONS = {
     "target": "the target",
     "support": "the listed support",
@@ -109,6 +110,13 @@ class Inquiry(Runner):
             "assumptions": tuple(text for name, text in DECLARATIONS.items() if name in self.relied_on),
             "notes": tuple(self.notes),
         }
+
+
+def distinct_times(times: Any) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """The times that a caller asked for, ascending and each once, and the place of each among those."""
+    asked = checked_times(times)
+    whole_number(len(asked), "the number of times", most=MAX_TIMES)
+    return np.unique(asked, return_inverse=True)
 
 
 def _is_declared(value: Any) -> bool:

@@ -9,13 +9,13 @@ import numpy as np
 from ..samplers.chain import Chain
 from ..samplers.spaces import real_number, whole_number
 from ..samplers.support import MAX_STATES
-from .advice import advice
-from .bracketing import Bracketing
+from .bounds.advice import advice
+from .bounds.bracketing import Bracketing
+from .bounds.methods import Methods
+from .bounds.probe import Reading
+from .bounds.pursuit import is_tight
 from .curves import curve_from, untried_starts
 from .inquiry import Inquiry, probability
-from .methods import Methods
-from .probe import Reading
-from .pursuit import is_tight
 from .results import Curve, MixingTime
 from .verification import verifying
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import html
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ class Result:
     assumptions: tuple[str, ...] = ()  # the declarations that the interval rests on
     notes: tuple[str, ...] = ()  # what limits the answer, and what would help
 
+    has_limits: ClassVar[bool] = True  # False for a diagnostic, which has no confidence level to print
+
     def lines(self) -> list[str]:
         """The answer, as it is printed between the title and the notes."""
         raise NotImplementedError
@@ -44,7 +46,8 @@ class Result:
 
     def __repr__(self) -> str:
         assumed = [f"Takes as true: {', '.join(self.assumptions)}."] if self.assumptions else []
-        footer = f"{self.confidence_level * 100:g}% confidence, seed {self.seed}, mixtime {self.version}"
+        confidence = f"{self.confidence_level * 100:g}% confidence, " if self.has_limits else ""
+        footer = f"{confidence}seed {self.seed}, mixtime {self.version}"
         return "\n  ".join([self.title, *self.lines(), *self.notes, *assumed, footer])
 
     def _repr_html_(self) -> str:
@@ -134,7 +137,7 @@ class MixingTime(Interval):
     eps: float
     curve: Curve
     worst_start: str = ""  # the slowest start that was tried, in the user's labels
-    worst_state: NDArray[np.int64] | None = field(default=None)
+    worst_state: NDArray[np.int64] | None = None
 
     def lines(self) -> list[str]:
         lines = super().lines()

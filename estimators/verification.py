@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from .checks import verify
 from .inquiry import Inquiry
 
-FIRST_WORK = 2e7
+FIRST_WORK = 5e7
 LAST_SHARE = 0.04
 
 

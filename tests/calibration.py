@@ -1,6 +1,7 @@
 """How often the intervals hold, and how wide they are, on chains whose exact answers are known.
 
-Run `python tests/calibration.py [ROUNDS]` for the table in docs/calibration.md. test_calibration.py runs a part.
+`python tests/calibration.py [ROUNDS]` prints the table of docs/calibration.md; test_calibration.py
+runs a part.
 """
 
 import math
@@ -148,21 +149,36 @@ def notion_trials(chain, truth, rng, **options):
         return Trial(call, curve.low_method[0], curve.high_method[0], curve.low[0], answers[0], curve.high[0])
 
     answer = exact_notions.hitting_times(truth, goal.__eq__)[truth.number[start]]
-    yield interval("hitting_time", estimators.hitting_time(chain, np.array(start), np.array(goal), **options), answer)
-    yield interval("relaxation_time", estimators.relaxation_time(chain, **options), exact_notions.relaxation_time(truth))
+    yield interval(
+        "hitting_time", estimators.hitting_time(chain, np.array(start), np.array(goal), **options), answer
+    )
+    yield interval(
+        "relaxation_time", estimators.relaxation_time(chain, **options), exact_notions.relaxation_time(truth)
+    )
     result = estimators.autocorrelation_time(chain, first_site, **options)
     yield interval("autocorrelation_time", result, exact_notions.autocorrelation_time(truth, first_site))
     curve = estimators.pairwise_curve(chain, [time], trajectories=count, **options)
     yield point("pairwise_curve", curve, exact_notions.pairwise(truth, [time]))
     kind = rng.choice(["kl", "chi_squared", "hellinger", "separation"])
-    curve = estimators.divergence_curve(chain, [time], kind, start=np.array(start), trajectories=count, **options)
+    curve = estimators.divergence_curve(
+        chain, [time], kind, start=np.array(start), trajectories=count, **options
+    )
     yield point("divergence_curve", curve, exact_notions.divergences(truth, kind, [time], start))
     law = estimators.law_at(chain, [time], start=np.array(start), trajectories=count, **options)
     i = law.labels.index(chain.label(goal))
-    yield Trial("law_at", "counts", "counts", law.low[0, i], truth.law(time, start)[truth.number[goal]], law.high[0, i])
+    yield Trial(
+        "law_at",
+        "counts",
+        "counts",
+        law.low[0, i],
+        truth.law(time, start)[truth.number[goal]],
+        law.high[0, i],
+    )
     law = estimators.stationary_law(chain, trajectories=count, **options)
     i = law.labels.index(chain.label(goal))
-    yield Trial("stationary_law", "counts", "counts", law.low[i], truth.target[truth.number[goal]], law.high[i])
+    yield Trial(
+        "stationary_law", "counts", "counts", law.low[i], truth.target[truth.number[goal]], law.high[i]
+    )
 
 
 def trials(names, rounds, seed=0, confidence_level=0.95):

@@ -42,7 +42,7 @@ def _numpy_curve(target: Any, count: int, seed: int = 0) -> Any:
 
 
 def _time_to_accuracy(curve: Callable[[int, int], Any], truth: Any) -> tuple[int, float]:
-    """The first sample size, in steps of about √2, that reaches `RMS_ERROR` over the times; and its seconds."""
+    """The first sample size, in steps of about √2, that reaches `RMS_ERROR`; and its seconds."""
     for count in (8192 * round(2 ** (k / 2)) for k in range(40)):
         if np.sqrt(np.mean([(curve(count, seed) - truth) ** 2 for seed in range(_SEEDS)])) <= RMS_ERROR:
             return count, seconds(partial(curve, count, 0), 3)

@@ -1,7 +1,6 @@
 """`recom` and `flip` against GerryChain: the same graph, bounds and start, on one thread."""
 
 import itertools
-import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from ...samplers import Chain, flip, recom, simulate
 from ...samplers.graphs import Graph
 from ..graph_files import load_graph
+from .timing import Row
 
 TOLERANCE = 0.05
 
@@ -50,22 +50,15 @@ def _own_time(chain: Chain, seconds: float) -> float:
     return (time.process_time() - began) / steps * 1e9
 
 
-def compare(
-    iowa: str | os.PathLike[str] | None = None, seconds: float = 2.0
-) -> list[tuple[str, float, float]]:
-    """Rows of (workload, our ns a step, GerryChain's), each timed for about `seconds`.
-
-    The first two are `recom` and `flip` on the 20×20 grid. `iowa` is the path of GerryChain's file of its
-    counties. A step of `flip` that holds is counted; GerryChain draws again until a flip is valid.
-    """
+def redistricting(counties: str | None = None, seconds: float = 2.0) -> Iterator[Row]:
+    """Nanoseconds a step on one core. Our `flip` counts a hold as a step; GerryChain draws again instead."""
     workloads: list[Any] = [("20×20 grid", "grid:20x20", 4, None), ("100×100 grid", "grid:100x100", 18, None)]
-    workloads[1:1] = [] if iowa is None else [("Iowa", os.fspath(iowa), 4, "TOTPOP")]
-    rows = []
+    workloads[1:1] = [] if counties is None else [("Iowa", counties, 4, "TOTPOP")]
     for name, source, districts, population in workloads:
         graph = load_graph(source)[0]
         for model in recom, flip:
             chain = model(graph, districts, population, TOLERANCE)
             peer = peer_chain(model.__name__, graph, chain.start, population, TOLERANCE)
+            ours, theirs = _own_time(chain, seconds), _peer_time(peer, seconds)
             title = f"{model.__name__}, {name}, {districts} districts"
-            rows.append((title, _own_time(chain, seconds), _peer_time(peer, seconds)))
-    return rows
+            yield {"workload": title, "mixtime": ours, "GerryChain": theirs, "×": theirs / ours}

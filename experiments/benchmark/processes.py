@@ -21,11 +21,8 @@ MIXTIME = "-m", "mixtime.experiments"
 def _run(folder: str, *arguments: str, cache: str | None = None) -> tuple[float, float]:
     """The seconds and the peak memory, in MB, of Python on `arguments`."""
     environment = os.environ | ({} if cache is None else {"MIXTIME_CACHE_DIR": cache})
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    began = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *arguments], cwd=folder, env=environment, text=True, **quiet
-    ) as process:  # pyright: ignore
+    command, quiet, began = [sys.executable, *arguments], subprocess.DEVNULL, time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=quiet, stderr=quiet) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"python {' '.join(arguments)} failed")
@@ -81,7 +78,8 @@ def memory() -> Iterator[Row]:
     """Peak memory of a process that measures one curve of Ising 4×4."""
     script = (
         "import networkx as nx; from mixtime.samplers import ising; from mixtime.estimators import tv_curve;"
-        "tv_curve(ising(nx.grid_2d_graph(4, 4), 0.4), range(0, {steps}, {steps} // 10), start='default', trajectories={count})"
+        "tv_curve(ising(nx.grid_2d_graph(4, 4), 0.4),"
+        "range(0, {steps}, {steps} // 10), start='default', trajectories={count})"
     )
     with tempfile.TemporaryDirectory() as folder:
         _run(folder, "-c", script.format(steps=10**4, count=10**5))  # compiling takes memory too

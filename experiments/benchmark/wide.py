@@ -122,9 +122,8 @@ def _site_models(rng: np.random.Generator) -> Iterator[Case]:
 def _decks() -> Iterator[Case]:
     board = nx.grid_2d_graph(10, 10)
     matchings = mt.perfect_matchings(board)
-    joined = (
-        nx.bipartite.biadjacency_matrix(board, matchings.site_labels, matchings.value_labels).toarray() > 0
-    )
+    sides: Any = matchings.site_labels, matchings.value_labels
+    joined = nx.bipartite.biadjacency_matrix(board, *sides).toarray() > 0
     swaps = mt.metropolis(mt.random_transpositions(101), _footrule_weight, (0.05,), change=_footrule_change)
     yield Case("perfect matchings, 10×10", matchings, by_hand.matchings, (joined,))
     yield Case("top_to_random(1000)", mt.top_to_random(1000), by_hand.top_to_random, steps=2000)

@@ -25,7 +25,7 @@ def add_arguments(parser: Parser) -> None:
         metavar="CHANCE",
         help="that a sound chain is proved wrong (default: 1e-6)",
     )
-    budget = {"help": "a larger one finds smaller faults (default: 3e9)"}
+    budget = {"help": "a larger one finds smaller faults (default: 8e9)"}
     states = {"help": "the most to list, which sharpens the tests (default: 2,097,152)"}
     add_shared_arguments(parser, "lazy", "seed", "out", "json", "threads", budget=budget, max_states=states)
     add_chain_arguments(parser)

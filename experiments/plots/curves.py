@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...estimators.lagged import LaggedCoupling
+from ...estimators.notions.lagged import LaggedCoupling
 from ...estimators.results import Curve, MixingTime
 from .bands import Bands, band_count
 from .legends import add_legend, legend_label

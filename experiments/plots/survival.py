@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from ...estimators.hitting import HittingTime
+from ...estimators.notions.hitting import HittingTime
 from ...estimators.results import rounded
 from .curves import plot_curves
 from .legends import add_legend

@@ -151,7 +151,7 @@ def _while_loops(code: CodeType) -> bool:
 
 
 def has_loop(function: Function, only_open: bool = False) -> bool:
-    """Whether `function`, or anything that it calls, loops or is recursive. `only_open` excepts `for` loops."""
+    """Whether `function`, or anything that it calls, loops or recurses. `only_open` excepts `for`."""
     tree = call_tree(function)
     if any((_while_loops if only_open else _loops)(part.__code__) for part in tree):
         return True

@@ -141,7 +141,7 @@ def test_untried_starts_are_not_covered():
 
 
 def test_more_times_than_fit_in_memory_are_taken_in_several_runs(monkeypatch):
-    monkeypatch.setattr("mixtime.estimators.cells.MAX_COUNTS", 3 * 2 * 7)
+    monkeypatch.setattr("mixtime.estimators.bounds.cells.MAX_COUNTS", 3 * 2 * 7)
     assert holds(tv_curve(mt.cycle(7), range(10), **SURE), exact.cycle(7).curve(range(10)))
 
 

@@ -1,0 +1,73 @@
+"""Samples that stand in for the target: exact ones, or late ones whose error is certified."""
+
+import math
+
+import numpy as np
+
+from ...samplers.perfect import PerfectSampler, coupled_from_the_past
+from ...samplers.runner import Start
+from ...samplers.starts import Fixed, target_start
+from ...samplers.storage import Stored
+from ..inquiry import Inquiry
+from ..intervals import deviation
+from .cells import Cells, counting_work
+from .evidence import RESERVED_LEVEL
+from .histogram import Histogram
+from .probe import Arm, at_time
+
+PILOT_SHARE = 0.05
+MIN_SAMPLES = 600  # exact samples are of no use unless the budget buys this many several times over
+LATE_SHARE = 0.3
+
+
+def exact_arm(inquiry: Inquiry) -> Arm | None:
+    """Exact samples of the target, drawn directly or coupled from the past, if any can be had."""
+    chain = inquiry.chain
+    if chain.target == "uniform" or callable(chain.sampler) or (chain.target is not None and inquiry.support):
+        start = target_start(chain, inquiry.max_states)
+        relies_on = ("target",) if chain.target == "uniform" else ("target", "sampler")
+        return Arm("exact samples", lambda count: start, at_time(0), 30 + 3 * chain.space.sites, 0, relies_on)  # pyright: ignore[reportArgumentType]
+    if (source := coupled_from_the_past(chain)) is None:
+        return None
+    sampler = PerfectSampler(inquiry, *source, inquiry.left * PILOT_SHARE)
+    inquiry.spend(sampler.pilot_work)
+    if sampler.cost * MIN_SAMPLES > inquiry.left / 4:
+        return None
+
+    def place(count: int) -> Start:
+        inquiry.spend(count * sampler.cost)
+        return Fixed(sampler.draw(count))
+
+    declaration = source[1].declaration if source[0] is chain else "sampler"
+    return Arm("exact samples", place, at_time(0), sampler.cost, 0, (declaration,))
+
+
+def late_arm(inquiry: Inquiry, cells: Cells, likely: Stored, slack: float) -> Arm | None:
+    """The chain at a time so late that it is within `slack` of its stationary law, if that is in reach.
+
+    If every start is within δ/2 of one law at time s, then d̄(s) ≤ δ, and so d(ms) ≤ δ^m. A mistake here would
+    spoil both ends of an answer, so each end reserves a share of its error level, enough for two calls.
+    """
+    everyone, start = inquiry.support.states, Fixed(likely[:1])  # pyright: ignore[reportOptionalMemberAccess]
+    count, began, work = 2000 + 32 * len(cells), inquiry.spent, inquiry.left * LATE_SHARE
+    time, tries, states = 1, 0, likely
+    while True:
+        times, spent = np.array([time]), inquiry.spent - began
+        if spent + len(everyone) * counting_work(inquiry, cells, times, count, rows=1) > work:
+            return None
+        probe = Histogram(inquiry, cells, start, Arm("", lambda count: start, at_time(2 * time)))
+        distances = probe.plug_ins(states, times, count)[:, 0]
+        if states is everyone:
+            tries += 1
+            level = inquiry.level * RESERVED_LEVEL / 2 / (tries * (tries + 1))
+            spread = 2 * (distances.max() + deviation(level, count, count))
+            if spread < 0.7:
+                late = time * math.ceil(math.log(slack) / math.log(spread))
+                return Arm(f"time {late:,}", lambda count: start, at_time(late), 0, slack, ("support",))
+            states = everyone[np.argsort(-distances, kind="stable")[: len(likely)]]
+        elif distances.max() < 0.15:
+            states = everyone
+            continue
+        if spent > work / 10 and distances.max() > 0.9 and probe.obstacle(time):
+            return None
+        time = math.ceil(1.5 * time)

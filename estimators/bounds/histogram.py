@@ -1,0 +1,140 @@
+"""Bounds from histograms: of states, of a sufficient statistic, or of a feature.
+
+High: the plug-in distance has a mean of at least the truth (Jensen), and is concentrated (McDiarmid).
+Low: one half of the sample picks the cells that look too likely, and the other measures their excess.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.runner import Start
+from ...samplers.starts import Fixed
+from ...samplers.storage import Stored
+from ..inquiry import Inquiry
+from ..intervals import binomial_high, binomial_low, deviation
+from .cells import Cells, counting_work, histograms
+from .debias import Debiaser
+from .obstacles import suspected_obstacle
+from .probe import Arm, Bound, Probe, Reading, Times
+
+_COUNTS_A_RACE = 2**21
+_FIT_WORK = 1e6  # of one debiased estimate
+
+
+class Histogram(Probe):
+    """The distance of `cells` from one start to their known law, or to that of `arm`."""
+
+    bounds_below = bounds_above = is_full = True
+
+    def __init__(self, inquiry: Inquiry, cells: Cells, start: Start, arm: Arm | None = None) -> None:
+        self.inquiry, self.cells, self.start, self.arm = inquiry, cells, start, arm
+        self.method = f"histogram of {cells.name}" + (f" against {arm.name}" if arm else "")
+        self.relies_on = arm.relies_on if arm else ("target",)
+        self.resolution = 16 if len(cells) < 2**20 else 6
+
+    def only(self, side: str) -> "Histogram":
+        """Use just the "low" or the "high" bound, as the distance measured is not the one asked for."""
+        self.bounds_below, self.bounds_above, self.is_full = side == "low", side == "high", False
+        return self
+
+    def least(self, eps: float) -> int:
+        noise = self.cells.effective_size / 16 * (16 if self.arm else 1)
+        return math.ceil(max(16, noise) / min(eps, 0.25, 1 - eps) ** 2)
+
+    def enough(self) -> int:
+        return int(max(10**5, self.cells.effective_size * (256 if self.arm else 32)))
+
+    def work(self, times: Times, count: int) -> float:
+        fitting = len(times) * min(_FIT_WORK, 1000 * len(self.cells))
+        return counting_work(self.inquiry, self.cells, times, count) + self._arm_work(times, count) + fitting
+
+    def _arm_work(self, times: Times, count: int) -> float:
+        if self.arm is None:
+            return 0
+        return counting_work(self.inquiry, self.cells, self.arm.times(times), count) + count * self.arm.cost
+
+    def reference(self, times: Times, count: int) -> NDArray[Any] | None:
+        """The arm's counts `[time, half, cell]`."""
+        if self.arm is None:
+            return None
+        arm_times = self.arm.times(times)
+        counts = np.empty((len(arm_times), 2, len(self.cells)), np.int64)
+        for part, found in histograms(self.inquiry, self.cells, self.arm.place(count), arm_times, count):
+            counts[part] = found
+        return np.broadcast_to(counts, (len(times), *counts.shape[1:]))
+
+    def _plug_in(self, counts: NDArray[Any], count: int, other: Any) -> Any:
+        """The distance from histograms, along the last axis, to the law `other`."""
+        distance = np.abs(counts - count * other).sum(-1) / (2 * count)
+        # Values that share the last cell may all differ.
+        return distance + np.minimum(counts[..., -1] / count, other[-1]) * self.cells.open_ended
+
+    def measure(self, times: Times, count: int) -> list[Reading]:
+        return [self.compare(self.start, times, count, self.reference(times, count))]
+
+    def compare(self, start: Start, times: Times, count: int, reference: NDArray[Any] | None) -> Reading:
+        """The reading of `count` trajectories from `start`, against the arm's counts `reference` if any."""
+        law, halves = self.cells.law, ((count + 1) // 2, count // 2)
+        debiased = Debiaser(law, count) if reference is None and law is not None else None
+        plug_in, centre, hits, others = np.zeros((4, len(times)))
+        for part, counts in histograms(self.inquiry, self.cells, start, times, count):
+            for t, (learning, testing) in zip(range(len(times))[part], counts, strict=True):
+                other: Any = (
+                    (law, law, law) if reference is None else (*reference[t], reference[t].sum(0) / count)
+                )
+                excess = learning > (halves[0] * other[0] if reference is None else other[0])
+                hits[t], others[t] = testing.sum(where=excess), other[1].sum(where=excess)
+                plug_in[t] = self._plug_in(total := learning + testing, count, other[2])
+                # Between two samples, the plug-in errs upward and the tested excess downward.
+                centre[t] = (
+                    debiased(total)
+                    if debiased
+                    else (plug_in[t] + (hits[t] - others[t]) / max(1, halves[1])) / 2
+                )
+        slack = self.arm.slack if self.arm else 0
+
+        def low(level: float) -> NDArray[np.float64]:
+            if reference is None:
+                return binomial_low(hits, halves[1], level) - others
+            return (
+                binomial_low(hits, halves[1], level / 2) - binomial_high(others, halves[1], level / 2) - slack
+            )
+
+        return Reading(
+            self.method,
+            times,
+            count,
+            centre,
+            low if self.bounds_below else None,
+            self.ceiling(plug_in, count) if self.bounds_above else None,
+            is_estimate=self.is_full,
+        )
+
+    def ceiling(self, plug_in: NDArray[np.float64], count: int) -> Bound:
+        """The upper limits that go with plug-in distances."""
+        slack, sizes = (self.arm.slack, (count, count)) if self.arm else (0, (count,))
+        return lambda level: plug_in + deviation(level, *sizes) + slack
+
+    def plug_ins(self, states: Stored, times: Times, count: int) -> NDArray[np.float64]:
+        """The plug-in distance `[start, time]` of `count` trajectories from each of `states`."""
+        cells, reference = self.cells, self.reference(times, count)
+        distances, size = (
+            np.empty((len(states), len(times))),
+            max(1, _COUNTS_A_RACE // (len(times) * len(cells))),
+        )
+        for first in range(0, len(states), size):
+            some = states[first : first + size]
+            runs = histograms(
+                self.inquiry, cells, Fixed(some, count), times, count * len(some), len(some), count
+            )
+            for part, counts in runs:
+                for t, found in zip(range(len(times))[part], counts, strict=True):
+                    other = cells.law if reference is None else reference[t].sum(0) / count
+                    distances[first : first + size, t] = self._plug_in(found, count, other)
+        return distances
+
+    def obstacle(self, time: int) -> str | None:
+        return suspected_obstacle(self.inquiry, self.cells, self.start, time)

@@ -1,0 +1,134 @@
+"""What every method of bounding a distance has in common."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.runner import Start
+from ...samplers.storage import Stored
+
+Times = NDArray[np.int64]
+Bound = Callable[[float], NDArray[np.float64]]  # from an error level to a limit at each time
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What one fresh sample says of the distance at `times`."""
+
+    method: str
+    times: Times
+    trajectories: int
+    centre: NDArray[np.float64]  # where the bounds would close in if the sample grew
+    low: Bound | None = None
+    high: Bound | None = None
+    is_estimate: bool = False  # whether `centre` measures the distance itself
+    among: NDArray[np.intp] | None = (
+        None  # if `high` has a row a start: which of the support's states they are
+    )
+    slowest: list[NDArray[np.int64]] | None = None  # the start behind `low`, at each time
+
+
+class Probe:
+    """A method, ready to run on one question."""
+
+    relies_on: tuple[str, ...] = ()  # fields of the chain
+    method: str
+    bounds_below = bounds_above = False
+    is_full = False  # whether it measures the distance itself, and not only a bound on it
+    resolution = 16  # the number of times that are worth looking at in one run
+    pool: "Pool | None" = None
+
+    @property
+    def covers(self) -> bool:
+        """Whether its upper bounds answer the question: they need every start, if it has a pool of them."""
+        return self.bounds_above and (self.pool is None or self.pool.has_raced)
+
+    def least(self, eps: float) -> int:
+        """The smallest sample that can tell whether the distance is near `eps`."""
+        raise NotImplementedError
+
+    def enough(self) -> int:
+        """The sample that makes a good plot."""
+        raise NotImplementedError
+
+    def work(self, times: Times, count: int) -> float:
+        """The most that `measure` would spend."""
+        raise NotImplementedError
+
+    def measure(self, times: Times, count: int) -> list[Reading]:
+        """Run `count` fresh trajectories from each start. The last reading is the one to steer by."""
+        raise NotImplementedError
+
+    def obstacle(self, time: int) -> str | None:
+        """Why the distance does not seem to fall, if trajectories around `time` show a reason."""
+        return None
+
+    def affordable(self, times: Times, count: int, work: float) -> int:
+        """The largest sample, up to `count`, that takes at most `work`."""
+        if self.work(times, count) <= work:
+            return count
+        fixed = self.work(times, 0)
+        return max(0, int(count * (work - fixed) / (self.work(times, count) - fixed)))
+
+
+class Pool:
+    """The starts that a method runs from when the worst is asked for.
+
+    At first these are a few `likely` ones. Then it may race `everyone`, dropping those that are settled.
+    """
+
+    def __init__(self, likely: Stored, everyone: Stored | None) -> None:
+        self.likely, self.everyone = likely, everyone
+        self.racing: NDArray[np.intp] | None = None
+        self.has_raced = False
+        self.checkpoints: Times | None = None  # when to look at the racing starts, if not at every time
+        self.lead_count = 0  # the least sample for the slowest of them
+
+    @property
+    def states(self) -> Stored:
+        """The starts of the next run."""
+        return self.likely if self.racing is None or self.everyone is None else self.everyone[self.racing]
+
+    def add_likely(self, states: Stored) -> None:
+        """Count `states` among the likely starts."""
+        self.likely = Stored(
+            states.layout, np.unique(np.concatenate([self.likely.words, states.words]), axis=0)
+        )
+
+    def keep(self, unsettled: NDArray[np.intp]) -> None:
+        """Race only these from now on, if there are any."""
+        self.racing = unsettled if len(unsettled) else self.racing
+
+    def race(self, probe: Probe, times: Times, count: int, work: float) -> bool:
+        """Turn to every start if `probe` can run `count` trajectories from each within `work`."""
+        self.racing = None if self.everyone is None else np.arange(len(self.everyone))
+        self.checkpoints, self.lead_count = times, 0
+        if probe.work(times, count) > work:
+            self.racing = None
+        self.has_raced |= self.racing is not None
+        return self.racing is not None
+
+
+@dataclass(frozen=True)
+class Arm:
+    """A sample that the chain is compared with, where no formula gives the law."""
+
+    name: str
+    place: Callable[[int], Start]  # the starts of that many trajectories
+    times: Callable[[Times], Times]  # when to look at them: at one time, or at each of the chain's
+    cost: float = 0.0  # of placing one
+    slack: float = 0.0  # how far its law may be from the one that it stands for
+    relies_on: tuple[str, ...] = ()
+
+
+def running_beside(name: str, start: Start) -> Arm:
+    """The chain itself, from another start."""
+    return Arm(name, lambda count: start, lambda times: times)
+
+
+def at_time(time: int) -> Callable[[Any], Times]:
+    """The `times` of an arm that is looked at once."""
+    return lambda times: np.array([time])

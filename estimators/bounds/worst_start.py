@@ -1,0 +1,98 @@
+"""The largest histogram distance over many starts.
+
+A run from every start gives `high`, with no correction for their number: it can be wrong only if the bound of
+the truly worst start is. That run also picks the few *leads* that a fresh, larger one measures for `low`.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.starts import Fixed
+from ..inquiry import Inquiry
+from .cells import Cells, counting_work
+from .histogram import Histogram
+from .probe import Arm, Pool, Reading, Times
+
+MAX_LEADS = 3
+
+
+class WorstHistogram(Histogram):
+    """The distance of `cells` from the worst of the starts in `pool`."""
+
+    def __init__(self, inquiry: Inquiry, cells: Cells, pool: Pool, arm: Arm | None = None) -> None:
+        super().__init__(inquiry, cells, Fixed(pool.likely[:1]), arm)
+        self.pool = self._pool = pool
+
+    def _plan(self, times: Times, count: int) -> tuple[Times, int]:
+        """When to look at all the starts, and the sample for a lead."""
+        pool = self._pool
+        if pool.racing is None:
+            return times, count
+        boost = 1 if self.arm else int(np.clip(len(pool.racing) / 16, 1, 8))
+        return times if pool.checkpoints is None else pool.checkpoints, max(pool.lead_count, boost * count)
+
+    def work(self, times: Times, count: int) -> float:
+        starts, (checkpoints, lead_count) = len(self._pool.states), self._plan(times, count)
+        if starts == 1 and self._pool.racing is None:
+            return super().work(times, count)
+        each = counting_work(self.inquiry, self.cells, checkpoints, count, rows=1)
+        return starts * each + min(starts, 2) * super().work(times, lead_count)
+
+    def measure(self, times: Times, count: int) -> list[Reading]:
+        states, racing, readings = self._pool.states, self._pool.racing, []
+        (checkpoints, lead_count), lead_at = self._plan(times, count), np.zeros(len(times), np.intp)
+        if len(states) > 1 or racing is not None:
+            distances = self.plug_ins(states, checkpoints, count)
+            if racing is not None and self.bounds_above:
+                method, high = f"{self.method}, from every start", self.ceiling(distances, count)
+                readings.append(
+                    Reading(method, checkpoints, count, distances.max(0), None, high, self.is_full, racing)
+                )
+            noise = 1 / math.sqrt(count)
+            leads, nearest = (
+                _leads(distances, noise),
+                checkpoints.searchsorted(times).clip(max=len(checkpoints) - 1),
+            )
+            lead_at = leads[distances[leads].argmax(0)][nearest]
+            if racing is not None:
+                self._pool.add_likely(states[leads])
+            elif self._pool.checkpoints is not None:  # the times are near the crossing, where rank matters
+                self._pool.likely = states[np.union1d(leads, _rivals(distances, noise)[: len(states) // 2])]
+        (leads, choice), reference = (
+            np.unique(lead_at, return_inverse=True),
+            self.reference(times, lead_count),
+        )
+        runs: list[Any] = [
+            self.compare(Fixed(states[[lead]]), times, lead_count, reference) for lead in leads
+        ]
+        self.start = Fixed(states[lead_at[-1:]])
+        slowest = replace(
+            runs[0],
+            centre=np.choose(choice, [run.centre for run in runs]),
+            low=lambda level: np.choose(choice, [run.low(level) for run in runs]),
+            high=None,
+            slowest=list(states[lead_at].unpack()),
+        )
+        return [*readings, slowest]
+
+
+def _leads(distances: NDArray[np.float64], noise: float) -> NDArray[np.intp]:
+    """A few starts among which, at every time, one is within noise of the slowest."""
+    leads = [distances.sum(1).argmax()]
+    while len(leads) < MAX_LEADS:
+        gains = np.maximum(distances - distances[leads].max(0) - 2 * noise, 0).sum(1)
+        if gains.max() == 0:
+            break
+        leads.append(gains.argmax())
+    return np.array(leads)
+
+
+def _rivals(distances: NDArray[np.float64], noise: float) -> NDArray[np.intp]:
+    """The starts that might be the slowest on average over the times, the likeliest first."""
+    means = distances.mean(1)
+    order = np.argsort(-means, kind="stable")
+    return order[means[order] > means.max() - 2 * noise]

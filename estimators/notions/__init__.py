@@ -1,0 +1,1 @@
+"""The estimators beyond total variation: laws, divergences, hitting and relaxation. See docs/notions.md."""

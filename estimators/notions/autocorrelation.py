@@ -1,0 +1,215 @@
+"""The integrated autocorrelation time of a statistic, in equilibrium."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.chain import Chain
+from ...samplers.declarations import Statistic, as_statistic
+from ...samplers.evaluation import Evaluator
+from ...samplers.runner import Batch
+from ...samplers.simulation import collect
+from ...samplers.spaces import real_number
+from ...samplers.storage import Stored
+from ..bounds.probe import Arm
+from ..inquiry import Inquiry
+from ..results import Interval, rounded
+from ..verification import verifying
+from .effort import NOTHING_AFFORDABLE, sample_size
+from .means import SUMS, Mean, powers
+from .relaxation import modulus_high
+from .settling import Settling, burn_in, find_settling, stationary_arm, why_unsettled
+
+MIN_RUNS, PILOT_RUNS = 32, 2**12
+TAIL = 0.003  # the correlations beyond the window may add up to this share of the settling time
+UNSETTLED_WINDOW = 2**10  # sweeps, if nothing shows where the chain has settled
+_SLACK = 1e-8
+_LEAST = np.array([-1, 0, -1])  # of the three means that are measured
+_ROOM = 16  # without bounds, the sums hold values this many times as far out as the pilot's
+
+
+def autocorrelation_time(
+    chain: Chain,
+    statistic: Any,
+    *,
+    bounds: tuple[float, float] | None = None,
+    check: bool = True,
+    **options: Any,
+) -> Interval:
+    """1 + 2 Σ ρ(s) over the lags s ≥ 1 of `statistic(x, params)` in equilibrium: the steps a sample costs.
+
+    Measured limits need the least and the most that the statistic can be. These come from `bounds`, from its
+    declared law or from a listed support. Without them only the relaxation time of a reversible chain bounds
+    it. The other keywords are those of `mixing_time`.
+    """
+    with Inquiry(chain, **options) as inquiry:
+        values = _values(inquiry, as_statistic(statistic), bounds)
+        level, ends = inquiry.level / 4, _Ends()
+        with verifying(inquiry, check):
+            settling = find_settling(inquiry, level, 0.25 * inquiry.left)
+            if settling is None:
+                inquiry.note(why_unsettled(inquiry))
+            elif chain.reversible:
+                modulus = settling.modulus
+                if values.bounds is None:
+                    modulus, _ = modulus_high(inquiry, settling, level, inquiry.left / 4)
+                ends.add((1 - modulus) / (1 + modulus), (1 + modulus) / (1 - modulus), "the relaxation time")
+            if (settling or chain.reversible) and (arm := stationary_arm(inquiry, settling, _SLACK)):
+                inquiry.rely_on("reversible")
+                _measure(inquiry, values, arm, settling, 2 * level, ends)
+        low, high = sorted([ends.low[0], ends.high[0]])
+        return Interval(
+            low=low,
+            estimate=float(np.clip(ends.estimate, low, high)),
+            high=high,
+            low_method=ends.low[1],
+            high_method=ends.high[1],
+            status="one-sided" if high == math.inf else "ok",
+            **inquiry.record(f"autocorrelation time of {values.name}", ""),
+        )
+
+
+@dataclass
+class _Ends:
+    low: tuple[float, str] = (0.0, "")
+    high: tuple[float, str] = (math.inf, "")
+    estimate: float = math.nan
+
+    def add(self, low: float, high: float, method: str) -> None:
+        self.low = (float(low), method) if low > self.low[0] else self.low
+        self.high = (float(high), method) if high < self.high[0] else self.high
+
+
+@dataclass(frozen=True)
+class _Values:
+    """A statistic that refuses to leave its `bounds`."""
+
+    name: str
+    evaluate: Evaluator
+    bounds: tuple[float, float] | None
+
+    def __call__(self, states: Stored) -> NDArray[np.float64]:
+        values = self.evaluate(states).astype(np.float64)
+        if values.shape != states.shape:
+            raise ValueError(f"{self.name} must return one number, not {values.shape[-1]}")
+        least, most = self.bounds or (-math.inf, math.inf)
+        for bad in values[~(np.isfinite(values) & (least <= values) & (values <= most))][:1]:
+            expected = "a finite number" if self.bounds is None else f"between {least:g} and {most:g}"
+            raise ValueError(f"{self.name} took the value {bad:g}, which is not {expected}")
+        return values
+
+
+def _values(inquiry: Inquiry, statistic: Statistic, bounds: Any) -> _Values:
+    evaluate = Evaluator(statistic.function, inquiry.chain.params, inquiry.program.layout)
+    unbounded = _Values(statistic.name, evaluate, None)
+    if bounds is not None:
+        if np.shape(bounds) != (2,):
+            raise ValueError(f"bounds must be a pair (least, most), not {bounds!r:.60}")
+        least = real_number(bounds[0], "the lower bound")
+        possible = np.array([least, real_number(bounds[1], "the upper bound", least=least)])
+    elif statistic.law is not None:
+        possible = statistic.table()[0]
+    elif inquiry.support is not None:
+        inquiry.rely_on("support", "target")
+        possible = unbounded(inquiry.support.states)
+    else:
+        return unbounded
+    if possible.min() == possible.max():
+        raise ValueError(f"{statistic.name} is always {possible[0]:g}, so it has no autocorrelation")
+    return _Values(statistic.name, evaluate, (float(possible.min()), float(possible.max())))
+
+
+def _measure(
+    inquiry: Inquiry, values: _Values, arm: Arm, settling: Settling | None, level: float, ends: _Ends
+) -> None:
+    """Sum the covariances over a window, and bound those beyond it by d̄."""
+    program, chain, delay = inquiry.program, inquiry.chain, burn_in(arm)
+    look = 10 + chain.space.sites
+    placing = 100 + arm.cost + delay * program.cost + look
+    count = min(PILOT_RUNS, sample_size(20 * placing, inquiry.left, 8 * MIN_RUNS))
+    if count < MIN_RUNS:
+        inquiry.note(NOTHING_AFFORDABLE)
+        return
+    inquiry.spend(count * (placing - arm.cost))
+    pilot = collect(
+        inquiry, program, arm.place(count), [delay], count, lambda states: values(states[:, :, 0])
+    )
+    if np.ptp(pilot) == 0:
+        inquiry.note(
+            f"{values.name} was {pilot[0, 0]:g} in all of {count:,} samples, so nothing was measured."
+        )
+        return
+    centre = float(pilot.mean())
+    reach = np.abs(np.subtract(values.bounds, centre) if values.bounds else _ROOM * (pilot - centre)).max()
+    if settling is None:
+        window = min(UNSETTLED_WINDOW * chain.space.sites, inquiry.left / 10**5 / program.cost)
+    else:
+        window = settling.steps(TAIL * (1 if chain.reversible else float(pilot.std() / reach)))
+    stride = int(math.sqrt(window)) | 1
+    strides = math.ceil(max(window, 1) / stride) | 1  # both are odd, and so is the window
+    window = stride * strides
+    each = placing + window * program.cost + (stride + strides) * look
+    if (count := sample_size(each, 0.8 * inquiry.left, 10**6 if values.bounds else 10**5, 10**7)) < MIN_RUNS:
+        inquiry.note(NOTHING_AFFORDABLE)
+        return
+    inquiry.spend(count * (each - arm.cost))
+    mean, square, product = _moments(
+        inquiry, lambda states: (values(states) - centre) / reach, arm, count, stride, strides
+    )
+    variance = square.value - mean.value**2
+    if settling is not None and variance > 0:
+        ends.estimate = 1 + 2 * window * (product.value - mean.value**2) / variance
+    if values.bounds is not None:
+        low, high, deviation = _window_limits(mean, square, product, window, level)
+        tail = math.inf if settling is None else 2 * settling.remainder(window + 1)
+        tail *= 1 if chain.reversible else 1 / deviation if deviation else math.inf
+        # A reversible chain's correlations at an even lag and at the next never add up to less than 0.
+        ends.add(low - (0 if chain.reversible else tail), high + tail, "summed correlations")
+    elif not math.isnan(ends.estimate):
+        error = 2 * window * product.standard_error / variance
+        inquiry.note(
+            f"The estimate has a standard error of about {rounded(error, 0, error)}. For limits that are "
+            "measured, give bounds=(least, most) of the statistic."
+        )
+
+
+def _moments(
+    inquiry: Inquiry, scaled: Callable[[Stored], Any], arm: Arm, count: int, stride: int, strides: int
+) -> list[Mean]:
+    """The mean of values between −1 and 1, of their squares, and of their products over the window's lags.
+
+    Each lag lies between exactly one of the first `stride` times and one multiple of `stride`, so the
+    statistic is computed at only those.
+    """
+    times = burn_in(arm) + np.append(np.arange(stride), stride * np.arange(1, strides + 1))
+
+    def add(sums: NDArray[np.int64], batch: Batch) -> None:
+        early, late, squares = totals = np.zeros((3, len(batch)))
+        for index, states in batch.at(times):
+            # One time after another, so that the rounding does not depend on the chunks.
+            for t, values in enumerate(scaled(states[:, :, 0]), index):
+                totals[int(t >= stride)] += values
+                squares += values**2
+        means = [late / strides, squares / len(times), early * late / (stride * strides)]
+        sums += powers(np.array(means), _LEAST[:, None], 1).sum(1)
+
+    sums = inquiry.tally(inquiry.program, arm.place(count), count, times[-1], (3, SUMS), add)
+    return [Mean.of(row, count, least, 1, arm.slack) for row, least in zip(sums, _LEAST, strict=True)]
+
+
+def _window_limits(
+    mean: Mean, square: Mean, product: Mean, window: int, level: float
+) -> tuple[float, float, float]:
+    """Limits for 1 + 2 Σ ρ(s) over the window, and a lower one for the standard deviation."""
+    level /= 5  # each end rests on that many limits
+    offset = max(-mean.low(level), mean.high(level)) ** 2
+    variances = square.low(level) - offset, square.high(level)
+    if variances[0] <= 0:
+        return -math.inf, math.inf, 0
+    low = min((product.low(level) - offset) / variance for variance in variances)
+    high = max(product.high(level) / variance for variance in variances)
+    return 1 + 2 * window * low, 1 + 2 * window * high, math.sqrt(variances[0])

@@ -1,0 +1,181 @@
+"""KL, χ², Hellinger and separation to the target, as functions of time."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...samplers.chain import Chain
+from ...samplers.runner import Start
+from ...samplers.starts import Fixed
+from ..bounds import coupling
+from ..bounds.cells import histograms
+from ..bounds.evidence import RESERVED_LEVEL
+from ..bounds.histogram import Histogram
+from ..bounds.methods import Methods
+from ..bounds.probe import Times
+from ..curves import tv_curve
+from ..inquiry import Inquiry, distinct_times
+from ..results import Curve
+from ..verification import verifying
+from .divergence_bounds import KINDS, SEPARATION, Divergence, Reference
+from .effort import Demand, counting_rates, delegate
+from .envelope import Envelope
+
+RUNS_A_CELL = 2000  # these distances weigh rare cells more than TV does, and need more of a sample
+MAX_LIKELY_STARTS = 4
+_MAX_LOG_SIZE = 700  # up to here a float holds the probability of one uniform state
+_LIMITS_WORK = 1e6, 600  # of the limits from one histogram: fixed, and for each cell
+
+
+def divergence_curve(
+    chain: Chain,
+    times: ArrayLike,
+    kind: str = "kl",
+    *,
+    start: Any = None,
+    of: Any = None,
+    trajectories: int | None = None,
+    check: bool = True,
+    **options: Any,
+) -> Curve:
+    """The divergence of the law at each of `times` from the target, with limits that hold at each.
+
+    `kind` is "kl" (in nats), "chi_squared", "hellinger" or "separation". A histogram of the states or of a
+    sufficient statistic gives both ends. Elsewhere the TV distance gives `low`, and `high` is the trivial one
+    unless a coupling or a strong stationary time bounds it. The keywords are those of `tv_curve`.
+    """
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise ValueError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
+    (distinct, places), demand = distinct_times(times), Demand(trajectories, options)
+    with Inquiry(chain, **options) as inquiry:
+        methods = Methods(inquiry, start, of=of, slack=1e-9)
+        survey = _Survey(methods, KINDS[kind], distinct, demand)
+        with verifying(inquiry, check):
+            if not survey.count_cells():
+                survey.compare_with_tv(start, of)
+        feature = "" if methods.feature is None else f" of the feature {methods.feature.name}"
+        return survey.envelope.curve(places, inquiry.record(KINDS[kind].name + feature, methods.label))
+
+
+class _Survey:
+    """Fills an envelope. `level` is what is left of the error level."""
+
+    def __init__(self, methods: Methods, divergence: Divergence, times: Times, demand: Demand) -> None:
+        self.methods, self.inquiry, self.divergence = methods, methods.inquiry, divergence
+        self.times, self.demand, self.envelope = times, demand, Envelope(times, divergence.most)
+        self.level = self.inquiry.level * (1 - RESERVED_LEVEL)
+
+    def count_cells(self) -> bool:
+        """Use the histogram that applies, if any does. Returns whether that is all that is needed."""
+        if not (probes := self.methods.histograms(self.times)):
+            return False
+        probe = max(probes, key=lambda probe: probe.is_full)
+        starts, covers, work = [probe.start], probe.bounds_above, 0.6 * self.inquiry.left
+        (fixed, each), least = self._work(probe), 16 * probe.cells.effective_size
+        if pool := probe.pool:
+            everyone = pool.everyone or pool.likely
+            covers = (
+                pool.everyone is not None
+                and len(everyone) * (fixed + (self.demand.count or least) * each) <= work
+            )
+            states = everyone if covers else pool.likely[:MAX_LIKELY_STARTS]
+            starts = [Fixed(states[i : i + 1]) for i in range(len(states))]
+        # Values that share the last cell may differ in any way.
+        covers &= not probe.cells.open_ended
+        wanted = max(10**5, RUNS_A_CELL * probe.cells.effective_size) / len(starts) ** 0.5
+        count = self.demand.size(
+            self.inquiry, len(starts) * each, work - len(starts) * fixed, max(wanted, least), 10**7
+        )
+        if count < 2:
+            return False
+        is_enough = covers and probe.is_full and count >= least and not self._has_clock
+        self.level /= 1 if is_enough else 2
+        self._enter(probe, starts, count, covers)
+        return is_enough
+
+    @property
+    def _has_clock(self) -> bool:
+        return self.divergence is SEPARATION and self.inquiry.chain.stationary_time is not None
+
+    def _work(self, probe: Histogram) -> tuple[float, float]:
+        """The work of one start: fixed, and for each trajectory."""
+        (fixed, each), arm = counting_rates(self.inquiry, probe.cells, self.times, 2), probe.arm
+        if arm is not None:
+            each += arm.cost + counting_rates(self.inquiry, probe.cells, arm.times(self.times))[1]
+        return fixed + self._limits_work(probe), each
+
+    def _limits_work(self, probe: Histogram) -> float:
+        return len(self.times) * (_LIMITS_WORK[0] + _LIMITS_WORK[1] * len(probe.cells))
+
+    def _enter(self, probe: Histogram, starts: Sequence[Start], count: int, covers: bool) -> None:
+        """Only the worst start's upper limit has to hold, but any start's lower one might be the largest."""
+        self.inquiry.rely_on(*probe.relies_on)
+        reference = self._reference(probe, count)
+        found = [
+            self._from_start(probe, start, count, reference, self.level / len(starts)) for start in starts
+        ]
+        low, estimate, high = np.max(found, axis=0)
+        # A wide interval shows that cells too rare to count may carry the sum.
+        is_measured = probe.is_full and not probe.cells.open_ended
+        estimate = np.where(is_measured & (high - low <= 0.1 * (1 + low)), estimate, np.nan)
+        self.envelope.add(
+            probe.method + ", from every start" * bool(probe.pool and covers),
+            count,
+            low=low if probe.bounds_below else None,
+            estimate=estimate,
+            high=high if covers else None,
+        )
+        if self.methods.needs_all and not covers and not np.isnan(estimate).all():
+            self.inquiry.note("Not every start was tried: the estimate is for the worst of those that were.")
+
+    def _reference(self, probe: Histogram, count: int) -> Reference:
+        if (arm := probe.arm) is None:
+            return Reference(probe.cells.law)  # pyright: ignore[reportArgumentType]
+        time = arm.times(self.times)
+        ((_, counts),) = histograms(self.inquiry, probe.cells, arm.place(count), time, count, rows=1)
+        return Reference(counts[0, 0] / count, counts[0, 0], arm.slack)
+
+    def _from_start(
+        self, probe: Histogram, start: Start, count: int, reference: Reference, low_level: float
+    ) -> NDArray[np.float64]:
+        """Low, estimate and high, each at every time."""
+        self.inquiry.spend(self._limits_work(probe))
+        values = np.empty((len(self.times), 3))
+        for part, counts in histograms(self.inquiry, probe.cells, start, self.times, count):
+            for t, halves in zip(range(len(self.times))[part], counts, strict=True):
+                values[t] = self.divergence.limits(*self._possible(halves, reference), low_level, self.level)
+        return values.T
+
+    def _possible(self, halves: NDArray[Any], reference: Reference) -> tuple[NDArray[Any], Reference]:
+        """Without the values that a declared law rules out, unless their 0 may be an underflow."""
+        chain = self.inquiry.chain
+        if reference.counts is not None or chain.target != "uniform" or chain.space.log_size > _MAX_LOG_SIZE:
+            return halves, reference
+        is_possible = (reference.law > 0) | halves.any(0)
+        return halves[:, is_possible], Reference(reference.law[is_possible])
+
+    def compare_with_tv(self, start: Any, of: Any) -> None:
+        """Add what the TV distance implies, and for separation what a strong stationary time does."""
+        inquiry, divergence, demand = self.inquiry, self.divergence, self.demand
+        if self._has_clock:
+            probe = coupling.stationary_time(inquiry, inquiry.chain.stationary_time)  # pyright: ignore[reportArgumentType]
+            self.envelope.add_meetings(inquiry, probe, self.level, inquiry.left / 4, demand)
+        work, question = 0.9 * inquiry.left if demand.is_capped else None, {"start": start, "of": of}
+        curve = delegate(
+            inquiry, tv_curve, self.level, work, times=self.times, trajectories=demand.count, **question
+        )
+        high = None if divergence.below_tv is None else divergence.below_tv(curve.high)
+        low = divergence.above_tv(np.minimum(curve.low, 1 - 1e-12))
+        self.envelope.add("the TV distance", curve.trajectories, low=low, high=high)
+        if (self.envelope.high == divergence.most).all():
+            inquiry.note(
+                f"Nothing bounds the {divergence.name} from above"
+                + (
+                    ": it can be carried by states too rare to see."
+                    if divergence.most == math.inf
+                    else " here."
+                )
+            )

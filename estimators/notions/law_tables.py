@@ -1,0 +1,95 @@
+"""What `law_at` and `stationary_law` return: probabilities by label."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..results import Result, rounded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_SHOWN = 12
+_LABEL_WIDTH = 64
+
+
+def plain_label(label: Any) -> Any:
+    """A label as numbers, texts and tuples of them, so that the result can be saved."""
+    if isinstance(label, tuple | list):
+        return tuple(map(plain_label, label))
+    label = label.item() if isinstance(label, np.generic) else label
+    return label if isinstance(label, int | float | str) else str(label)
+
+
+def _shown(label: Any) -> str:
+    text = str(label)
+    if len(text) > _LABEL_WIDTH and isinstance(label, tuple):
+        parts = list(map(str, label))
+        text = ("" if max(map(len, parts)) == 1 else " ").join(parts)
+    return text if len(text) <= _LABEL_WIDTH else text[: _LABEL_WIDTH - 1] + "…"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LawTable(Result):
+    """The probability of each of `labels`, along the last axis. Each [`low`, `high`] holds by itself."""
+
+    labels: tuple[Any, ...]  # states in the user's labels, or values of a feature; the last may be "other"
+    low: NDArray[np.float64]
+    estimate: NDArray[np.float64]
+    high: NDArray[np.float64]
+    target: NDArray[np.float64]  # one for each label; NaN where it is unknown
+    trajectories: int
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The columns of `to_frame`."""
+        labels = np.fromiter(self.labels, object, len(self.labels))
+        columns = {"label": labels, "low": self.low, "estimate": self.estimate, "high": self.high}
+        columns |= {"target": self.target}
+        return {name: np.broadcast_to(column, self.low.shape).flatten() for name, column in columns.items()}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A table with a row for each probability."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+    def lines(self) -> list[str]:
+        columns = self.columns()
+        keys = [name for name in ("time", "label") if name in columns]
+        numbers = ["low", "estimate", "high", *([] if np.isnan(self.target).all() else ["target"])]
+        low, high = columns["low"], columns["high"]
+        shown = np.sort(np.argsort(-columns["estimate"], kind="stable")[:_ROWS_SHOWN])
+        rows = [keys + numbers] + [
+            [_shown(columns[name][i]) for name in keys]
+            + [rounded(columns[name].item(i), low.item(i), high.item(i)) for name in numbers]
+            for i in shown.tolist()
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+        return lines + (
+            [f"(the {len(shown)} likeliest of {len(low):,} rows)"] if len(shown) < len(low) else []
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Law(LawTable):
+    """The law at each of `times`: `low`, `estimate` and `high` are indexed `[time, label]`."""
+
+    times: NDArray[np.int64]
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {"time": self.times.repeat(len(self.labels))} | super().columns()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class StationaryLaw(LawTable):
+    """The stationary law: `low`, `estimate` and `high` are vectors."""
+
+    method: str  # why the sample stands for the stationary law; "" if none does
+
+    def lines(self) -> list[str]:
+        return super().lines() + ([f"({self.method})"] if self.method else [])

@@ -1,0 +1,128 @@
+"""Running trajectories until they first reach a goal, or a cap on the time."""
+
+import inspect
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.chain import check_signature
+from ...samplers.declarations import as_statistic
+from ...samplers.evaluation import Evaluator
+from ...samplers.index import Index
+from ...samplers.runner import Batch, Start
+from ...samplers.storage import Stored
+from ..inquiry import Inquiry
+from .means import SUMS, Mean, powers
+
+RESOLUTION = 256  # times are told apart one by one at first, and later to one part in this many
+RUN_WORK = 100  # of starting a trajectory and booking its time
+_MAX_WINDOW = 2**14
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A set of states. `holds` tells which of some states are in it, at `cost` work each."""
+
+    name: str
+    holds: Callable[[Stored], NDArray[np.bool_]]
+    cost: float
+
+
+def as_goal(inquiry: Inquiry, goal: Any) -> Goal:
+    """A state, a label, a set of those, or a predicate of `(x, params)` or of `x` alone, ready to test."""
+    chain, layout = inquiry.chain, inquiry.program.layout
+    if callable(goal):
+        return _predicate_goal(inquiry, goal)
+    members = goal if isinstance(goal, Set) and not chain.is_label(goal) else [goal]
+    if not len(members):
+        raise ValueError("the goal is an empty set")
+    states = np.unique([chain.state(member, "the goal") for member in members], axis=0)
+    words, cost = layout.store(states).words, 3 + layout.words
+    if len(states) == 1:
+        return Goal(chain.describe(states[0]), lambda at: (at.to(layout).words == words[0]).all(-1), cost)
+    index = Index(words)
+    return Goal(f"one of {len(states):,} states", lambda at: index.find(at.to(layout).words) >= 0, 2 * cost)
+
+
+def _predicate_goal(inquiry: Inquiry, predicate: Any) -> Goal:
+    def of_state_alone(x: Any, params: Any) -> Any:
+        return predicate(x)
+
+    needed = [p for p in inspect.signature(predicate).parameters.values() if p.default is p.empty]
+    check_signature(predicate, "the goal", "x" if len(needed) == 1 else "x, params")
+    name, layout = as_statistic(predicate).name, inquiry.program.layout
+    of_state_alone.__name__ = predicate.__name__
+    evaluate = Evaluator(of_state_alone if len(needed) == 1 else predicate, inquiry.chain.params, layout)
+
+    def holds(states: Stored) -> NDArray[np.bool_]:
+        values = evaluate(states)
+        if values.size != np.prod(states.shape):
+            raise ValueError(f"the goal {name} must return one truth value, not {values.shape[-1]}")
+        return values.reshape(states.shape) != 0
+
+    cost = 4 + layout.words + layout.space.sites / 4
+    return Goal("the goal" if name == "<lambda>" else f"the goal ({name})", holds, cost)
+
+
+@dataclass(frozen=True)
+class Passages:
+    """`count` runs from each of some starts: how many were `waiting[start, time]` after each of `times`."""
+
+    count: int
+    times: NDArray[np.int64]
+    waiting: NDArray[np.int64]
+    capped: Mean  # of min(τ, cap), for each start
+
+    @property
+    def cap(self) -> int:
+        """The time at which the runs were cut off."""
+        return int(self.times[-1])
+
+    @property
+    def unfinished(self) -> NDArray[np.int64]:
+        """How many runs from each start were cut off."""
+        return self.waiting[:, -1]
+
+
+def passage_work(inquiry: Inquiry, goal: Goal, steps: float, delay: int = 0) -> float:
+    """The work of one run that is watched for `steps` steps."""
+    return RUN_WORK + (delay + steps) * inquiry.program.cost + steps * goal.cost
+
+
+def _grid(cap: int, resolution: int) -> NDArray[np.int64]:
+    times = [0]
+    while times[-1] < cap:
+        times.append(min(cap, times[-1] + max(1, times[-1] // resolution)))
+    return np.array(times)
+
+
+def first_passages(
+    inquiry: Inquiry, goal: Goal, start: Start, count: int, cap: int, *, groups: int = 1, delay: int = 0
+) -> Passages:
+    """Time `groups` groups of `count` runs, for at most `cap` steps. The clock starts after `delay` steps."""
+    times = _grid(cap, min(RESOLUTION, 2**13 // groups)) if groups <= 2**13 else np.array([0, cap])
+
+    def follow(counts: NDArray[np.int64], batch: Batch) -> None:
+        group, tau = batch.numbers // count, np.full(len(batch), cap + 1)
+        batch.run(delay)
+        while len(batch) and (done := batch.time - delay) < cap:
+            # A run that arrives goes on to the end of its window, so windows are short while many run.
+            length = min(max(2, done // 4, _MAX_WINDOW // len(batch)), _MAX_WINDOW)
+            window = np.arange(done, min(cap, done + length)) + 1
+            for index, states in batch.at(delay + window):
+                is_in = goal.holds(states[:, :, 0])
+                if (arrived := np.logical_or.reduce(is_in)).any():
+                    tau[batch.numbers[arrived] - batch.first] = window[index + is_in[:, arrived].argmax(0)]
+                    batch.keep(~arrived)
+        np.add.at(counts.reshape(-1), group * counts.shape[1] + SUMS + times.searchsorted(tau), 1)
+        present, begins = np.unique(group, return_index=True)
+        counts[present, :SUMS] += np.add.reduceat(powers(tau, 0, cap), begins)
+
+    shape = groups, SUMS + len(times) + 1
+    counts = inquiry.tally(inquiry.program, start, count * groups, delay + cap, shape, follow)
+    capped = Mean.of(counts[:, :SUMS], count, 0, cap)
+    inquiry.spend(count * groups * passage_work(inquiry, goal, float(capped.value.mean()), delay))
+    return Passages(count, times, count - counts[:, SUMS:-1].cumsum(1), capped)

@@ -1,0 +1,188 @@
+"""The relaxation time 1 / (1 − λ), where λ is the largest modulus of an eigenvalue besides one that is 1."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...samplers.chain import Chain
+from ...samplers.runner import Batch
+from ...samplers.starts import Weighted
+from ...samplers.storage import Stored
+from ..bounds.features import Features
+from ..bounds.methods import Methods
+from ..bounds.probe import Arm, Times
+from ..inquiry import Inquiry
+from ..results import Interval
+from ..verification import verifying
+from .effort import Demand, sample_size
+from .means import SUMS, Mean, binomial_limits, powers
+from .pairwise import pairwise_limits
+from .settling import Settling, burn_in, find_settling, stationary_arm, why_unsettled
+
+MULTIPLES = 1, 1.5, 2, 3, 4, 6  # of the settling time, at which d̄ is bounded
+MAX_TRACE_STATES = 2**12
+LAGS = 16
+MIN_PILOT, MAX_PILOT = 128, 2**13
+UNSETTLED_HORIZON = 2**12  # sweeps, if nothing shows where the chain has settled
+_PILOT_WORDS = 2**20
+_SLACK = 1e-7
+
+
+def relaxation_time(chain: Chain, *, check: bool = True, **options: Any) -> Interval:
+    """1 / (1 − λ), where λ is the largest modulus of an eigenvalue of the chain, apart from one that is 1.
+
+    `high` comes from the decay of d̄. `low` comes from the slowest correlation that can be learned, if the
+    chain is declared reversible, and from the chance of returning, if the states are few. Nothing measures λ
+    itself, so `estimate` is NaN. The keywords are those of `mixing_time`.
+    """
+    with Inquiry(chain, **options) as inquiry:
+        with verifying(inquiry, check):
+            settling = find_settling(inquiry, inquiry.level / 2, 0.25 * inquiry.left)
+            high = (
+                (1.0, "")
+                if settling is None
+                else modulus_high(inquiry, settling, inquiry.level / 2, inquiry.left / 3)
+            )
+            low = _modulus_low(inquiry, settling)
+        if settling is None:
+            inquiry.note(why_unsettled(inquiry))
+        if not chain.reversible:
+            inquiry.note("Correlations bound it from below only for a chain that is declared reversible.")
+        ends = sorted(math.inf if modulus >= 1 else 1 / (1 - modulus) for modulus, _ in (low, high))
+        return Interval(
+            low=ends[0],
+            estimate=math.nan,
+            high=ends[1],
+            low_method=low[1],
+            high_method=high[1],
+            status="one-sided" if ends[1] == math.inf else "ok",
+            **inquiry.record("relaxation time", ""),
+        )
+
+
+def modulus_high(inquiry: Inquiry, settling: Settling, level: float, work: float) -> tuple[float, str]:
+    """λ^t ≤ d̄(t) for any chain, so the best of a few times bounds λ. Also returns the method."""
+    times = np.unique(np.ceil(settling.time * np.array(MULTIPLES)).astype(np.int64))
+    limits = pairwise_limits(inquiry, times, level / len(times), work, Demand(None, {}), wants_low=False)
+    moduli = [settling.modulus, *(limits.high ** (1 / times)).tolist()]
+    modulus, method = min(zip(moduli, [settling.method, *limits.high_method], strict=True))
+    return modulus, f"the decay of d̄, by {method}"
+
+
+def _modulus_low(inquiry: Inquiry, settling: Settling | None) -> tuple[float, str]:
+    chain, support, lows = inquiry.chain, inquiry.support, [(0.0, "")]
+    horizon = UNSETTLED_HORIZON * chain.space.sites if settling is None else settling.time
+    if support is not None and 1 < len(support) <= MAX_TRACE_STATES:
+        lows.append(
+            (_by_returns(inquiry, support.states, horizon, inquiry.level / 4), "return probabilities")
+        )
+    if chain.reversible and (arm := stationary_arm(inquiry, settling, _SLACK)):
+        inquiry.rely_on("reversible")
+        # A late time is false only if `settling` is, which has half of the level.
+        lows.append((_by_correlation(inquiry, arm, horizon, inquiry.level / 4), "a learned slow feature"))
+    elif chain.reversible:
+        inquiry.note("Without samples of the target, no correlation bounds it from below.")
+    return max(lows, key=lambda low: low[0])
+
+
+def _lags(inquiry: Inquiry, horizon: int, runs: int, work: float) -> Times:
+    """Times from 1 to `horizon`, or as far as `work` takes that many `runs`. All but 1 are even."""
+    last = max(2, min(horizon, work / runs / inquiry.program.cost))
+    return np.union1d([1], 2 * np.geomspace(1, last / 2, LAGS).round().astype(np.int64))
+
+
+def _by_returns(inquiry: Inquiry, states: Stored, horizon: int, level: float) -> float:
+    """The k eigenvalues' t-th powers sum to k times the chance that a uniform start is back at time t."""
+    size, program, work = len(states), inquiry.program, inquiry.left / 8
+    times = np.union1d(_lags(inquiry, horizon, 10**4, work), np.arange(1, min(horizon, 8) + 1))
+    each = 30 + float(times[-1]) * program.cost + len(times) * (2 + program.layout.words)
+    if not (count := sample_size(each, work, 10**3, 4 * 10**6)):
+        return 0.0
+
+    def add(returns: NDArray[np.int64], batch: Batch) -> None:
+        origins = batch.states.words
+        for index, found in batch.at(times):
+            returns[index : index + len(found)] += (found.words == origins).all((-1, -2)).sum(1)
+
+    inquiry.rely_on("support", "target")
+    inquiry.spend(count * each)
+    start = Weighted(states, np.full(size, 1 / size))
+    returns = inquiry.tally(program, start, count, times[-1], times.shape, add)
+    low, high = binomial_limits(returns, count, level / 2 / len(times))
+    excess = np.maximum(np.maximum(size * low - 1, 1 - size * high), 0)
+    return float(((excess / (size - 1)) ** (1 / times)).max())
+
+
+@dataclass(frozen=True)
+class _Score:
+    """A weighted sum of features, cut off at `least` and `most`, to be correlated at `lag`."""
+
+    weights: NDArray[np.float64]
+    least: float
+    most: float
+    lag: int
+
+    def of(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The score, on the scale from 0 to 1."""
+        return (((features * self.weights).sum(-1) - self.least) / (self.most - self.least)).clip(0, 1)
+
+
+def _by_correlation(inquiry: Inquiry, arm: Arm, horizon: int, level: float) -> float:
+    """If the chain is reversible, λ^s ≥ 1 − E (g(X_s) − g(X_0))² / (2 Var g) in equilibrium, for any g."""
+    program, methods, delay = inquiry.program, Methods(inquiry, None), burn_in(arm)
+    features, work = Features(inquiry.chain, methods.origin, program.layout), inquiry.left / 4
+    lags = _lags(inquiry, horizon, 8 * MIN_PILOT, work)
+
+    def cost(lag: int, looks: int = 2) -> float:
+        return arm.cost + (delay + lag) * program.cost + looks * features.cost
+
+    def size(lag: int) -> int:
+        return sample_size(cost(lag), 2 * work, 3 * 10**4, 4 * 10**6)
+
+    most = min(MAX_PILOT, max(MIN_PILOT, _PILOT_WORDS // program.layout.words))
+    count = min(most, sample_size(2 * cost(lags[-1], len(lags)), work, 1024))
+    if count < MIN_PILOT:
+        return 0.0
+    inquiry.spend(count * 2 * len(lags) * features.cost)
+    pilot = inquiry.states(arm.place(count), delay + np.append(0, lags), count)
+    # What still tells the slowest start from the target at a late time decays slowly.
+    far = inquiry.states(methods.start, np.unique([lags[-1] // 4, lags[-1] // 2]), count)
+    features.learn(far, pilot[:, [0, -1]])
+    if (score := _slowest(features(pilot), lags, [size(lag) for lag in lags])) is None:
+        return 0.0
+
+    def add(sums: NDArray[np.int64], batch: Batch) -> None:
+        before, after = (score.of(features(batch.run(steps)[:, 0])) for steps in (delay, score.lag))
+        spread = ((before - centre) ** 2 + (after - centre) ** 2) / 2
+        sums += powers(np.array([(before + after) / 2, spread, (after - before) ** 2]), 0, 1).sum(1)
+
+    count, centre = size(score.lag), score.of(features(pilot[:, 0])).mean()
+    inquiry.spend(count * (cost(score.lag) - arm.cost))
+    sums = inquiry.tally(program, arm.place(count), count, delay + score.lag, (3, SUMS), add)
+    mean, spread, change = (Mean.of(row, count, 0, 1, arm.slack) for row in sums)
+    variance = spread.low(level / 3) - max(centre - mean.low(level / 6), mean.high(level / 6) - centre) ** 2
+    gap = change.high(level / 3) / (2 * variance) if variance > 0 else 1
+    return float(max(0, 1 - gap) ** (1 / score.lag))
+
+
+def _slowest(features: NDArray[np.float64], lags: Times, sizes: list[int]) -> _Score | None:
+    """From `features[run, time]` at 0 and at `lags`, the most promising score for samples of `sizes`."""
+    flat = features.reshape(-1, features.shape[-1])
+    scale = np.where(np.ptp(flat, axis=0) > 0, flat.std(0), np.inf)
+    variances, axes = np.linalg.eigh(np.cov(flat / scale, rowvar=False))
+    whitening = axes[:, variances > 1e-6] / np.sqrt(variances[variances > 1e-6]) / scale[:, None]
+    best, promise = None, 0.0
+    for t, (lag, size) in enumerate(zip(lags.tolist(), sizes, strict=True) if whitening.size else (), 1):
+        changes = (features[:, t] - features[:, 0]) @ whitening
+        gaps, directions = np.linalg.eigh(changes.T @ changes / (2 * len(changes)))
+        values = flat @ (weights := whitening @ directions[:, 0])
+        least, most = np.quantile(values, [0.001, 0.999]) + np.array([-1e-3, 1e-3])
+        # A rough account of the noise: of this pilot's choice, and of the run to come.
+        noise = 6 / math.sqrt(len(changes)) + 10 / math.sqrt(size)
+        gap = max(gaps[0], 0) * (1 + noise) + 6 * (most - least) ** 2 / size
+        if gap < 1 and (modulus := (1 - gap) ** (1 / lag)) > promise:
+            best, promise = _Score(weights, least, most, lag), modulus
+    return best

@@ -1,0 +1,123 @@
+"""A certificate that the chain forgets its start: d̄ is small at one time, and so tiny at its multiples."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...samplers.meeting import enclosure
+from ...samplers.runner import Start
+from ..bounds import coupling
+from ..bounds.equilibrium import exact_arm
+from ..bounds.methods import Methods
+from ..bounds.probe import Arm, Probe, at_time
+from ..inquiry import Inquiry
+from ..mixing import mixing_time
+from .effort import delegate, sample_size
+
+PILOT_RUNS = 32
+FEW_STATES = 256  # up to here histograms from every start are cheap, and tighter than a coupling
+_DISTANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Settling:
+    """d̄(`time`) ≤ `factor` < 1. As d̄ is submultiplicative, d(m time) ≤ d̄(m time) ≤ factor^m."""
+
+    time: int
+    factor: float
+    method: str
+
+    @property
+    def modulus(self) -> float:
+        """A bound on the modulus of every eigenvalue but one."""
+        return self.factor ** (1 / self.time)
+
+    def steps(self, slack: float) -> int:
+        """A time from which d and d̄ are at most `slack`."""
+        return self.time * max(1, math.ceil(math.log(slack) / math.log(self.factor)))
+
+    def remainder(self, time: int) -> float:
+        """A bound on the sum of d̄ over the times from `time` on."""
+        return self.time * self.factor ** (time // self.time) / (1 - self.factor)
+
+    def arm(self, start: Start, slack: float) -> Arm:
+        """The chain from `start`, so late that it stands in for the stationary law."""
+        late = self.steps(slack)
+        return Arm(f"time {late:,}, certified by {self.method}", lambda count: start, at_time(late), 0, slack)
+
+
+def meeting_probes(inquiry: Inquiry) -> list[Probe]:
+    """The declared ways to follow every start at once. Their upper limits hold for d̄ as they do for d."""
+    time, enclosed = inquiry.chain.stationary_time, enclosure(inquiry.chain)
+    return [
+        *([] if time is None else [coupling.stationary_time(inquiry, time)]),
+        *([] if enclosed is None else [coupling.every_start_at_once(inquiry, enclosed)]),
+    ]
+
+
+def has_worst_curve(inquiry: Inquiry) -> bool:
+    """Whether d can be bounded from above start by start: they are listed, or all alike."""
+    return inquiry.chain.same_from_every_start or inquiry.support is not None
+
+
+def find_settling(inquiry: Inquiry, level: float, work: float) -> Settling | None:
+    """A certificate that is false with probability at most `level`; None if `work` buys none."""
+    if inquiry.chain.obstacle:
+        return None
+    limit, support = inquiry.spent + work, inquiry.support
+    probes = [] if support is not None and len(support) <= FEW_STATES else meeting_probes(inquiry)
+    level /= len(probes) + 1
+    for probe in probes:
+        if settling := _by_meeting(inquiry, probe, level, (limit - inquiry.spent) / 2):
+            return settling
+    if not has_worst_curve(inquiry):
+        return None
+    mixing = delegate(inquiry, mixing_time, level, limit - inquiry.spent, eps=_DISTANCE, rtol=0.5)
+    if mixing.high == math.inf:
+        return None
+    return Settling(max(1, int(mixing.high)), 2 * _DISTANCE, mixing.high_method)
+
+
+def _by_meeting(inquiry: Inquiry, probe: Probe, level: float, work: float) -> Settling | None:
+    """A pilot chooses the time, and a fresh run bounds the chance of not having met by then."""
+    longest = max(1, work / 8 / (probe.work(np.array([10**6]), PILOT_RUNS) / 10**6))
+    times = np.unique(np.geomspace(1, longest, 1 + int(8 * math.log(longest))).astype(np.int64))
+    if probe.work(times, PILOT_RUNS) > work / 2:
+        return None
+    time = times[probe.measure(times, PILOT_RUNS)[-1].centre <= 1 / PILOT_RUNS][:1]
+    if not len(time):
+        return None
+    reading = probe.measure(time, sample_size(probe.work(time, 1), work / 2, 200, 2000))[-1]
+    factor = float(reading.high(level)[0])  # pyright: ignore[reportOptionalCall]
+    if factor > 0.9:
+        return None
+    inquiry.rely_on(*probe.relies_on)
+    return Settling(int(time[0]), factor, probe.method)
+
+
+def stationary_arm(inquiry: Inquiry, settling: Settling | None, slack: float) -> Arm | None:
+    """Exact samples of the stationary law, or else the chain at a time when it is within `slack` of that."""
+    arm = exact_arm(inquiry) or (settling and settling.arm(Methods(inquiry, None).start, slack))
+    inquiry.rely_on(*(arm.relies_on if arm else ()))
+    return arm
+
+
+def burn_in(arm: Arm) -> int:
+    """The time at which `arm` is stationary."""
+    return int(arm.times(np.zeros(1, np.int64))[0])
+
+
+def why_unsettled(inquiry: Inquiry) -> str:
+    """The reason that `find_settling` found nothing, and what would help."""
+    if inquiry.chain.obstacle:
+        return f"It does not mix: {inquiry.chain.obstacle}."
+    if has_worst_curve(inquiry) or meeting_probes(inquiry):
+        return (
+            "Nothing showed within the budget that the chain forgets its start. It may be periodic or "
+            "reducible; if it is only slow, a larger budget would help."
+        )
+    return (
+        "The states are too many to try as starts, and nothing declared covers them all: "
+        "an order, a bounding chain or a strong stationary time would."
+    )
