@@ -119,10 +119,8 @@ class Curve(Result):
         shown = np.unique(np.linspace(0, len(self.times) - 1, _ROWS_SHOWN).round().astype(int))
         lines = [f"{'time':>10} {'low':>9} {'estimate':>9} {'high':>9}"]
         for i in shown:
-            cells = [
-                rounded(column[i], self.low[i], self.high[i])
-                for column in (self.low, self.estimate, self.high)
-            ]
+            low, estimate, high = self.low.item(i), self.estimate.item(i), self.high.item(i)
+            cells = [rounded(value, low, high) for value in (low, estimate, high)]
             lines.append(f"{self.times[i]:>10,}" + "".join(f" {cell:>9}" for cell in cells))
         lines += [f"({len(shown)} of {len(self.times):,} times)"] if len(shown) < len(self.times) else []
         for side, methods in ("low", self.low_method), ("high", self.high_method):

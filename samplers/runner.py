@@ -76,7 +76,7 @@ class Runner:
         return np.random.default_rng(self._seeds.spawn(1)[0])
 
     def visit(
-        self, program: Program, starts: Any, count: int, steps: int, handle: Callable[[Batch], None]
+        self, program: Program, starts: Any, count: int, steps: int, handle: Callable[[Batch], Any]
     ) -> None:
         """Call `handle`, on several threads at once, on batches that make up `count` trajectories.
 
