@@ -139,7 +139,9 @@ def rarely_wrong_on_arrays(x, params, rng):
 
 @pytest.mark.parametrize("fault", range(len(FAULTS)))
 @pytest.mark.parametrize(
-    ("step", "sites"), [(rarely_wrong, 4), (rarely_wrong, 100), (rarely_wrong_on_arrays, 4)], ids=str
+    ("step", "sites"),
+    [(rarely_wrong, 4), (rarely_wrong, 100), (rarely_wrong_on_arrays, 4)],
+    ids=lambda value: getattr(value, "__name__", None),
 )
 def test_a_rare_fault_names_line_trajectory_time_and_state(step, sites, fault):
     culprit, kind, cause = FAULTS[fault]
