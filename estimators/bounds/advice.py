@@ -38,7 +38,7 @@ def _why_no_upper_end(bracketing: Bracketing, pursuits: list[Pursuit]) -> list[s
     if capped:
         return capped
     unmet = [
-        f"The {p.probe.method} did not meet in {p.horizon:,} steps."
+        f"The {p.probe.method.partition(', from')[0]} did not meet in {p.horizon:,} steps."
         for p in uncrossed
         if not p.probe.bounds_below
     ]

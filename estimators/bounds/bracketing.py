@@ -108,12 +108,16 @@ class Bracketing:
         worst, limit = self, self.inquiry.spent + work
         if not self.methods.is_worst:
             worst = Bracketing(Methods(self.inquiry, None, slack=self.methods.slack), 0.25, self.max_steps)
-            worst._close_in(STEPPING_STONE, work / 2)
-        time, method = worst.evidence.latest(STEPPING_STONE)
+            worst._close_in(0.25, work / 2)
+        # Late enough for δ to be small, and early enough for it to stand out from the noise.
+        ends = [
+            (worst.evidence.latest(level), factor) for level, factor in ((0.25, 2), (STEPPING_STONE, 1.2))
+        ]
+        time, method = min((factor * time, method) for (time, method), factor in ends)
         if (probe := worst.probe_behind(method)) is None:
             return
         # A fresh run at a time that is fixed by now, so that choosing it costs no error level.
-        times, work = np.array([max(1, math.ceil(1.2 * time))]), limit - self.inquiry.spent
+        times, work = np.array([max(1, math.ceil(time))]), limit - self.inquiry.spent
         if probe.pool and not probe.pool.race(probe, times, probe.least(0.25), work):
             return
         if (count := probe.affordable(times, 100 * probe.enough(), work)) < probe.least(0.25):

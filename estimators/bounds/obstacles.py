@@ -29,9 +29,10 @@ def suspected_obstacle(inquiry: Inquiry, cells: Cells, start: Start, time: int) 
     period = np.gcd.reduce(phase - phase[first][place])
     if period > 1 and len(visited) * _MIN_VISITS < len(seen):
         return f"it seems to be periodic, with period {period}; lazy(chain) is not"
-    # Cells that were seen rarely suggest others that were not seen by chance.
+    # A chain that is only slow leaves each run in a part of its own; in a trap, all see the same cells.
+    some, others = np.split(seen, 2)
     share = len(visited) / len(cells) if cells.law is None else cells.law[visited].sum()
-    if share > 0.9 or np.count_nonzero(visits < _MIN_VISITS) > len(visited) / 4:
+    if share > 0.9 or np.isin(others, some).mean() < 0.999 or np.median(visits) < _MIN_VISITS:
         return None
     what = "states" if cells.values is None else f"values of {cells.name}"
     weight = "" if cells.law is None else f", which hold {share:.0%} of the target"

@@ -88,7 +88,12 @@ class Pursuit:
             horizon *= 4 if probe.work(times, self.count) < work / 100 else 2
 
     def _search_grid(self, horizon: int) -> Times:
-        return grid(self.horizon, horizon, self.probe.resolution)
+        """As many times as the probe can use, or fewer if looking would cost much more than getting there."""
+        probe, points = self.probe, self.probe.resolution
+        most = max(2 * probe.work(np.array([horizon]), self.count), self.inquiry.budget / 100)
+        while probe.work(times := grid(self.horizon, horizon, points + 1)[-points:], self.count) > most:
+            points //= 2
+        return times
 
     def _is_stuck(self) -> bool:
         if self.reading is None or self.obstacle:

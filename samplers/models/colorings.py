@@ -13,7 +13,7 @@ from ..moves import Neighbours, degree, neighbour_table, neighbours, random_bit
 from ..spaces import Product, whole_number
 from ..support import first_allowed
 from .catalogue import model
-from .sites import MAX_SET_VALUES, bounding_sets, edge_labels, site_graph
+from .sites import MAX_SET_VALUES, bounding_sets, edge_labels, loop_cost, site_graph
 
 _SEARCH_TRIES = 10**8
 _MAX_SATURATION_VERTICES = 1000  # that strategy takes quadratic time
@@ -78,7 +78,7 @@ def colorings(graph: Any, q: int, *, start: Any = None) -> Chain:
     """
     graph, q = site_graph(graph), whole_number(q, "q")
     n, params, mean_degree = len(graph), _Params(neighbour_table(graph), q), len(graph.heads) / len(graph)
-    cost = (2 + mean_degree) * q / max(q - 0.75 * mean_degree, 1)
+    cost = (3 + loop_cost(graph)) * q / max(q - 0.75 * mean_degree, 1)
     sets = Chain(_bounding_step, Product(n, 2**q), params, cost=1.5 * cost) if q <= MAX_SET_VALUES else None
     chain = Chain(
         _step if q <= MAX_SET_VALUES else _many_colours_step,
@@ -89,7 +89,7 @@ def colorings(graph: Any, q: int, *, start: Any = None) -> Chain:
         reversible=True,
         bounding=sets and bounding_sets(sets),
         site_labels=graph.labels,
-        cost=3 + mean_degree / 2 if q <= MAX_SET_VALUES else cost,
+        cost=3 + loop_cost(graph) if q <= MAX_SET_VALUES else cost,
     )
     return chain.replace(
         start=_some_colouring(graph, chain) if start is None else _checked(graph, chain, start)

@@ -13,7 +13,7 @@ from ..graphs import Graph
 from ..moves import Neighbours, index_and_uniform, neighbour_sum, neighbour_table, neighbours
 from ..spaces import Product, real_number
 from .catalogue import model
-from .sites import UNKNOWN, bounding_bits, ones, site_cost, site_graph
+from .sites import UNKNOWN, bounding_bits, loop_cost, ones, site_cost, site_graph
 
 
 class Params(NamedTuple):
@@ -73,7 +73,6 @@ def hardcore(graph: Any, fugacity: float) -> Chain:
         raise ValueError(f"fugacity must be positive, not {fugacity}")
     n, sides = len(graph), graph.sides()
     params = Params(neighbour_table(graph), fugacity / (1 + fugacity), math.log(fugacity))
-    cost = site_cost(n, len(graph.heads) / n)
     return Chain(
         _step,
         Product(n, 2),
@@ -84,7 +83,7 @@ def hardcore(graph: Any, fugacity: float) -> Chain:
         worst_starts=([] if sides is None else [1 - sides, sides]) + _crowded_sets(graph),
         statistics=[Statistic(ones, name="size")],
         order=None if sides is None else Order(top=1 - sides, bottom=sides),
-        bounding=bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=1 + cost)),
+        bounding=bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=2 + loop_cost(graph))),
         site_labels=graph.labels,
-        cost=cost,
+        cost=site_cost(graph),
     )

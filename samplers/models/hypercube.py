@@ -7,7 +7,7 @@ from ..chain import Chain
 from ..declarations import Order, Statistic
 from ..spaces import Product
 from .catalogue import model
-from .sites import binomial_law, ones, site_cost
+from .sites import binomial_law, ones
 
 
 def _step(x: Any, params: Any, rng: Any) -> None:
@@ -33,5 +33,5 @@ def hypercube(n: int) -> Chain:
         reversible=True,
         statistics=[weight],
         order=Order(top=space.last(), bottom=space.first()),
-        cost=site_cost(space.sites, 0) / 2,
+        cost=0.35 if space.sites <= 64 else 1 if space.sites <= 2**19 else 3,
     )

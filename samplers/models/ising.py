@@ -21,7 +21,7 @@ from ..moves import (
 )
 from ..spaces import Product, real_number
 from .catalogue import model
-from .sites import UNKNOWN, bounding_bits, site_cost, site_graph
+from .sites import UNKNOWN, bounding_bits, loop_cost, site_cost, site_graph
 
 SPINS = ("minus", "plus")
 
@@ -98,7 +98,7 @@ def ising(graph: Any, beta: float, field: float = 0.0, weight: Hashable | None =
     plus = chance_of_plus(couplings[:1].sum() * np.arange(-most, most + 1) + field)
     params, space = _Params(neighbour_table(graph), couplings, field, plus), Product(n, 2)
     is_even, is_monotone = (couplings == couplings[:1]).all(), (couplings >= 0).all()
-    sides, looped_cost = None if is_monotone else graph.sides(), 4 + len(couplings) / n
+    sides, looped_cost = None if is_monotone else graph.sides(), 4 + loop_cost(graph)
     return Chain(
         _step if is_even else _weighted_step,
         space,
@@ -111,8 +111,8 @@ def ising(graph: Any, beta: float, field: float = 0.0, weight: Hashable | None =
         order=Order(top=space.last(), bottom=space.first()) if is_monotone else None,
         bounding=None
         if is_monotone
-        else bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=20 + 2 * looped_cost)),
+        else bounding_bits(Chain(_bounding_step, Product(n, 3), params, cost=10 + looped_cost)),
         site_labels=graph.labels,
         value_labels=SPINS,
-        cost=site_cost(n, len(couplings) / n) if is_even else looped_cost,
+        cost=site_cost(graph) if is_even else looped_cost,
     )

@@ -10,7 +10,7 @@ from ..chain import Chain
 from ..moves import Neighbours, index_and_uniform, neighbour_table, neighbours
 from ..spaces import Product, real_number, whole_number
 from .catalogue import model
-from .sites import MAX_SET_VALUES, bounding_sets, site_graph
+from .sites import MAX_SET_VALUES, bounding_sets, loop_cost, site_graph
 
 MAX_COLOURS = 2**16
 
@@ -72,10 +72,10 @@ def potts(graph: Any, q: int, beta: float) -> Chain:
     The weight of a state is exp(β · the number of edges whose ends agree). It starts with one colour.
     """
     graph, q, beta = site_graph(graph), whole_number(q, "q", most=MAX_COLOURS), real_number(beta, "beta")
-    n, mean_degree, bounding = len(graph), len(graph.heads) / len(graph), None
+    n, looping, bounding = len(graph), loop_cost(graph), None
     params = _Params(neighbour_table(graph), beta, q, np.exp(-abs(beta) * np.arange(graph.degrees.max() + 1)))
     if q <= MAX_SET_VALUES:
-        cost = q * (15 + mean_degree)
+        cost = q * (15 + looping)
         bounding = bounding_sets(Chain(_bounding_step, Product(n, 2**q), params, work=np.zeros(q), cost=cost))
     return Chain(
         _step,
@@ -87,5 +87,5 @@ def potts(graph: Any, q: int, beta: float) -> Chain:
         worst_starts=[np.zeros(n, np.int64)],
         bounding=bounding,
         site_labels=graph.labels,
-        cost=2 + mean_degree + 1.2 * q,
+        cost=2 + looping + 1.2 * q,
     )

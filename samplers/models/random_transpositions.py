@@ -12,6 +12,7 @@ from ..declarations import Statistic
 from ..moves import swap_cards
 from ..spaces import Permutations
 from .catalogue import model
+from .top_to_random import counting_to
 
 MAX_TYPED_CARDS = 60  # which have 966,467 cycle types
 
@@ -48,6 +49,14 @@ def _law(codes: NDArray[np.int64]) -> dict[int, float]:
     return dict(zip(totals.tolist(), chances.tolist(), strict=True))
 
 
+def _clock_step(marked: Any, params: Any, rng: Any) -> None:
+    # Broder's rule marks the second card if it is unmarked, and the first is marked or the same card.
+    # The marked cards are then always in uniform order.
+    (n,) = params
+    is_unmarked, is_allowed = rng.integers(n) >= marked[0], rng.integers(n) <= marked[0]
+    marked[0] += is_unmarked & is_allowed
+
+
 @model
 def random_transpositions(n: int) -> Chain:
     """A deck of n cards: one step swaps two independently chosen positions, which may be the same.
@@ -70,5 +79,6 @@ def random_transpositions(n: int) -> Chain:
         statistics=[Statistic(_cycle_type, partial(_law, codes), [space.first()])]
         if n <= MAX_TYPED_CARDS
         else [],
+        stationary_time=counting_to(n, _clock_step),
         cost=1 if n <= 16 else 2,
     )

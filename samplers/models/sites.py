@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..chain import Chain
 from ..declarations import Bounding
 from ..graphs import Graph, as_graph
+from ..moves import MAX_PADDED_DEGREE
 
 UNKNOWN = 2  # in a bounding chain of two-valued sites, a site that may hold either
 MAX_SET_VALUES = 62  # in a bounding chain of many-valued sites, a site holds a set of values as bits
@@ -27,9 +28,17 @@ def edge_labels(graph: Graph, edge: int) -> tuple[Hashable, Hashable]:
     return graph.labels[int(graph.tails[edge])], graph.labels[int(graph.heads[edge])]
 
 
-def site_cost(sites: int, mean_degree: float) -> float:
-    """The work of updating one two-valued site from its neighbours."""
-    return 0.7 if sites <= 64 else (1.5 + mean_degree / 3) * (1 if sites <= 2**16 else 3)
+def loop_cost(graph: Graph) -> float:
+    """The work of a loop over a vertex's neighbours. Its end is mispredicted unless the degree is the usual."""
+    return graph.degrees.mean() / 2 + 12 * (1 - np.bincount(graph.degrees).max() / len(graph))
+
+
+def site_cost(graph: Graph) -> float:
+    """The work of updating one two-valued site from the sum of its neighbours."""
+    if len(graph) <= 64:
+        return 0.6
+    cost = 2 if graph.degrees.max() <= MAX_PADDED_DEGREE else 4 + graph.degrees.mean() / 3
+    return cost * (1 if len(graph) <= 2**17 else 3)
 
 
 def ones(x: Any, params: Any) -> int:

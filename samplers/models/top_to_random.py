@@ -35,8 +35,13 @@ def _clock_step(below: Any, params: Any, rng: Any) -> None:
     below[0] = min(n, below[0] + (rng.integers(n) <= below[0]))
 
 
-def _bottom_card_replaced(below: Any, params: Any) -> bool:
-    return below[0] == params[0]
+def _is_full(count: Any, params: Any) -> bool:
+    return count[0] == params[0]
+
+
+def counting_to(n: int, clock_step: Any) -> StationaryTime:
+    """The time at which a count, which `clock_step(count, (n,), rng)` raises from 0, reaches n."""
+    return StationaryTime(Chain(clock_step, Finite(n + 1), (n,), cost=0.5), _is_full)
 
 
 @model
@@ -53,8 +58,6 @@ def top_to_random(n: int) -> Chain:
         target="uniform",
         same_from_every_start=True,
         statistics=[Statistic(_bottom_cards_in_order, partial(_law, n), [space.first()])],
-        stationary_time=StationaryTime(
-            Chain(_clock_step, Finite(n + 1), (n,), cost=0.4), _bottom_card_replaced
-        ),
+        stationary_time=counting_to(n, _clock_step),
         cost=0.4 if n <= 16 else 1.5 if n <= 64 else 10 + n / 50,
     )

@@ -44,6 +44,7 @@ def reading_of(method, name, start, limit=1, **changes):
         ("bounding", "colorings", None, 1),
         ("strong", "riffle", None, 1),
         ("strong", "top_to_random", None, 1),
+        ("strong", "random_transpositions", None, 1),
         ("strong", "lazy", None, 1),
         ("shared-number", "hypercube", "default", 1),
         ("shared-number", "glauber", None, 100),

@@ -150,6 +150,12 @@ def test_a_chain_that_never_mixes_gets_no_upper_end_and_a_reason(chain, reason):
     assert f"more than {result.low - 1:,} steps" in repr(result)
 
 
+def test_a_slow_spread_is_not_taken_for_a_trap():
+    result = mixing_time(mt.cycle(10_000), budget=3e9, **SURE)
+    assert 10**5 < result.low <= 9_500_000  # the truth is about 0.095 n²
+    assert "reducible" not in repr(result)
+
+
 def test_a_plateau_is_not_taken_for_mixing():
     result = mixing_time(mt.curie_weiss(20, 2), start="default", max_steps=1000, **SURE)
     assert (result.low, result.high) == (1001, math.inf)
