@@ -5,9 +5,11 @@ nanoseconds that its compiled form takes.
 """
 
 import contextlib
+import dis
 import math
 import sys
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ from .storage import SHORT_ROW, Layout
 PILOT_STEPS = 24
 PILOT_LINES = 50_000
 MAX_LINES = 2_000_000
+_DIVISION = 1.5
+_CONSTANT_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
 _ALLOCATION = 15
 _SLOW_FUNCTIONS = {"exp", "log", "log1p", "expm1", "log2", "tanh", "sin", "cos", "pow", "lgamma"}
 _ALLOCATIONS = {"copy", "empty", "zeros", "ones", "full", "array", "arange"}
@@ -140,6 +144,15 @@ def _run(pilot: _Pilot, chain: Chain) -> int:
     return steps
 
 
+def _divisions(function: Any) -> int:
+    """How many divisions by a variable stand in the code. Their test for zero keeps a step off the lanes."""
+    pairs = (pair for code in code_tree(function.__code__) for pair in pairwise(dis.get_instructions(code)))
+    return sum(
+        op.opname == "BINARY_OP" and op.argrepr[0] in "%/" and not before.opname.startswith(_CONSTANT_LOADS)
+        for before, op in pairs
+    )
+
+
 def counted_cost(chain: Chain, layout: Layout, is_plain: bool) -> float:
     """The work of a step in about nanoseconds, to the nearest power of two."""
     pilot, space = _Pilot(chain, layout, is_plain), chain.space
@@ -149,6 +162,7 @@ def counted_cost(chain: Chain, layout: Layout, is_plain: bool) -> float:
     _pilot.reset(token)
     names = {name for function in call_tree(chain.step) for name in function.__code__.co_names}
     work = pilot.work / steps + 10 * len(names & _SLOW_FUNCTIONS) + _ALLOCATION * len(names & _ALLOCATIONS)
+    work += _DIVISION * sum(map(_divisions, call_tree(chain.step)))
     is_vectorised = layout.packed and not work and not has_loop(chain.step)
     work += pilot.lines / steps * (0.2 if is_vectorised else 0.6)
     if pilot.is_plain:  # every step ends with a look at every site

@@ -15,7 +15,7 @@ from ...samplers.starts import Fixed
 from ...samplers.storage import Stored
 from ..inquiry import Inquiry
 from ..intervals import binomial_high, binomial_low, deviation
-from .cells import Cells, counting_work, histograms
+from .cells import MAX_COUNTS, Cells, counting_work, histograms
 from .debias import Debiaser
 from .obstacles import suspected_obstacle
 from .probe import Arm, Bound, Probe, Reading, Times
@@ -33,7 +33,7 @@ class Histogram(Probe):
         self.inquiry, self.cells, self.start, self.arm = inquiry, cells, start, arm
         self.method = f"histogram of {cells.name}" + (f" against {arm.name}" if arm else "")
         self.relies_on = arm.relies_on if arm else ("target",)
-        self.resolution = 16 if len(cells) < 2**20 else 6
+        self.resolution = int(np.clip(MAX_COUNTS // (2 * len(cells)), 5, 16))  # as many as one run can count
 
     def only(self, side: str) -> "Histogram":
         """Use just the "low" or the "high" bound, as the distance measured is not the one asked for."""

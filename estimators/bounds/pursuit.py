@@ -125,7 +125,9 @@ class Pursuit:
         while (times := self._window(is_first)) is not None:
             if pool:
                 pool.checkpoints = self._checkpoints()
-            count = probe.affordable(times, GROWTH * self.count, limit - self.inquiry.spent)
+            wanted = int(self._growth() * self.count)
+            count = probe.affordable(times, 5 * wanted // 2, limit - self.inquiry.spent)
+            count = wanted if count == 5 * wanted // 2 else count  # the last round takes all that is left
             if count < 1.3 * self.count:
                 return
             self.count, is_first = count, False
@@ -136,6 +138,15 @@ class Pursuit:
                 pool.keep(self.evidence.unsettled(self.eps, goal))
             if self.centre is None and self.horizon < high - 1:
                 self.search(limit - self.inquiry.spent)  # a slower start turned up, or the guess was early
+
+    def _growth(self) -> float:
+        """By how much to enlarge the sample. Between its own two ends, a method's gap falls as 1 / √N."""
+        low, high = self.evidence.ends(self.eps)
+        if self.probe.pool or not (self.probe.bounds_below and self.probe.bounds_above) or high > 2 * low:
+            return GROWTH
+        wanted = 1.3 * ((high - low) / max(self.rtol * low, 1)) ** 2
+        # One large round is cheaper than several, but only once the window is known to be the right one.
+        return GROWTH if wanted > GROWTH**2 or high - low == 1 else max(2, wanted)
 
     def _checkpoints(self) -> Times:
         """The few times at which it is worth certifying every start: the goal, and some to fall back on."""

@@ -13,6 +13,7 @@ SUITES = {
     "curves": "estimation",
     "couplings": "estimation",
     "answers": "estimation",
+    "notions": "estimation",
     "redistricting": "gerrychain_peer",
     "startup": "processes",
     "files": "processes",

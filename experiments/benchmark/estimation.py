@@ -7,6 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from ... import estimators
 from ... import samplers as mt
 from ...estimators import mixing_time, tv_curve
 from ...samplers.program import Program
@@ -123,3 +124,38 @@ def answers() -> Iterator[Row]:
         ask(budget=2e9)
         took = seconds(lambda: found.append(ask()), 1, warm_up=False)  # noqa: B023
         yield {"workload": title, "low": found[0].low, "high": found[0].high, "seconds": took}
+
+
+def _spins_up(x: Any, params: Any) -> int:
+    return x.sum()
+
+
+def notions() -> Iterator[Row]:
+    """Seconds for each other estimator with its defaults, on all cores, compile time apart."""
+    calls: dict[str, Callable[..., Any]] = {
+        "tv_curve, 20 times": lambda chain, **options: tv_curve(
+            chain, range(0, 40 * chain.space.sites, 2 * chain.space.sites), **options
+        ),
+        "check": estimators.check,
+        "law_at": lambda chain, **options: estimators.law_at(chain, 100, of=_spins_up, **options),
+        "stationary_law": partial(estimators.stationary_law, of=_spins_up),
+        "divergence_curve": lambda chain, **options: estimators.divergence_curve(
+            chain, [50, 100], start="default", **options
+        ),
+        "pairwise_curve": lambda chain, **options: estimators.pairwise_curve(chain, [50, 100], **options),
+        "hitting_time": lambda chain, **options: estimators.hitting_time(
+            chain, "default", lambda x: x[0] == 0, **options
+        ),
+        "relaxation_time": estimators.relaxation_time,
+        "autocorrelation_time": lambda chain, **options: estimators.autocorrelation_time(
+            chain, _spins_up, **options
+        ),
+        "sample, 1000 states": lambda chain, **options: estimators.sample(chain, 1000, **options),
+        "exact_samples, 1000 states": lambda chain, **options: mt.exact_samples(chain, 1000, **options),
+    }
+    chains = {f"Ising {side}×{side}": mt.ising(_torus(side), 0.25) for side in (3, 21)}
+    for title, call in calls.items():
+        times = {
+            name: seconds(partial(call, chain, rng=0, progress=False), 1) for name, chain in chains.items()
+        }
+        yield {"workload": title, **times}

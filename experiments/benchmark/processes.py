@@ -1,10 +1,10 @@
 """Whole processes: start-up, large files and peak memory."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -13,20 +13,26 @@ import networkx as nx
 import numpy as np
 
 from ..graph_files import read_graph
-from .timing import Row, seconds
+from .timing import REPEATS, Row, seconds
 
 MIXTIME = "-m", "mixtime.experiments"
+
+
+# A child's peak memory counts from that of its parent, so a small parent has to start it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True, capture_output=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _run(folder: str, *arguments: str, cache: str | None = None) -> tuple[float, float]:
     """The seconds and the peak memory, in MB, of Python on `arguments`."""
     environment = os.environ | ({} if cache is None else {"MIXTIME_CACHE_DIR": cache})
-    command, quiet, began = [sys.executable, *arguments], subprocess.DEVNULL, time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=quiet, stderr=quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"python {' '.join(arguments)} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    command = [sys.executable, "-c", _LAUNCHER, *arguments]
+    took, peak = map(float, subprocess.check_output(command, cwd=folder, env=environment).split())
+    return took, peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
 
 
 def startup() -> Iterator[Row]:
@@ -41,7 +47,7 @@ def startup() -> Iterator[Row]:
             ),
             "mixtime mix riffle --n 52, afterwards": lambda: _run(folder, *first, cache=folder),
         }
-        times = {title: seconds(run) for title, run in runs.items()}
+        times = {title: statistics.median(run()[0] for _ in range(REPEATS)) for title, run in runs.items()}
     for title, took in times.items():
         yield {"workload": title, "seconds": took, "× the import": took / next(iter(times.values()))}
 

@@ -29,7 +29,7 @@ def edge_labels(graph: Graph, edge: int) -> tuple[Hashable, Hashable]:
 
 
 def loop_cost(graph: Graph) -> float:
-    """The work of a loop over a vertex's neighbours. Its end is mispredicted unless the degree is the usual."""
+    """The work of a loop over a vertex's neighbours, whose end is mispredicted at an unusual degree."""
     return graph.degrees.mean() / 2 + 12 * (1 - np.bincount(graph.degrees).max() / len(graph))
 
 
