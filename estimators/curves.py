@@ -42,7 +42,7 @@ def tv_curve(
     `start` is a state, a label, a `Distribution` or "default"; left out, it is the worst start at each time.
     With `against`, a second start, it is the distance between the two. With `of`, a function of
     `(x, params)`, it is the distance of that feature alone. `trajectories` is the size of the sample; given,
-    it overrides the default `budget`. The other keywords are those of `mixing_time`.
+    a histogram takes it whatever the default `budget`. The other keywords are those of `mixing_time`.
     """
     distinct, places = distinct_times(times)
     count = None if trajectories is None else whole_number(trajectories, "trajectories")
@@ -79,7 +79,7 @@ def _measure(
     readings, sides = [], max(sum(p.bounds_below for p in probes), sum(p.bounds_above for p in probes), 1)
     for done, probe in enumerate(probes):
         work = 0.9 * inquiry.left / (len(probes) - done)
-        readings += survey(evidence, probe, times, work, 1 / sides, count, is_capped)
+        readings += survey(evidence, probe, times, work, 1 / sides, count, is_capped or not probe.is_full)
     if not readings:
         inquiry.note(
             "No method could run within the budget, or none applies, so the limits are the trivial ones."
@@ -119,6 +119,8 @@ def survey(
         pool.racing = None
         if not probe.bounds_below:
             return []
+    if not probe.bounds_above and not probe.is_full and evidence.never_rises:
+        times = _thinned(times)  # each time costs a learned set, and a lower limit holds earlier too
     size = count or probe.enough()
     if is_capped and (affordable := probe.affordable(times, size, limit - inquiry.spent)) < size:
         if count:

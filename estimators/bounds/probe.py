@@ -1,5 +1,6 @@
 """What every method of bounding a distance has in common."""
 
+import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -70,8 +71,7 @@ class Probe:
         """The largest sample, up to `count`, that takes at most `work`."""
         if self.work(times, count) <= work:
             return count
-        fixed = self.work(times, 0)
-        return max(0, int(count * (work - fixed) / (self.work(times, count) - fixed)))
+        return max(0, bisect.bisect_right(range(count), work, key=lambda size: self.work(times, size)) - 1)
 
 
 class Pool:

@@ -27,24 +27,25 @@ class WorstHistogram(Histogram):
         super().__init__(inquiry, cells, Fixed(pool.likely[:1]), arm)
         self.pool = self._pool = pool
 
-    def _plan(self, times: Times, count: int) -> tuple[Times, int]:
-        """When to look at all the starts, and the sample for a lead."""
+    def _plan(self, times: Times, count: int) -> tuple[Times, int, int]:
+        """When to look at all the starts, the sample for each, and that for a lead."""
         pool = self._pool
         if pool.racing is None:
-            return times, count
+            return times, min(count, self.enough()), count  # ranking needs no more
         boost = 1 if self.arm else int(np.clip(len(pool.racing) / 16, 1, 8))
-        return times if pool.checkpoints is None else pool.checkpoints, max(pool.lead_count, boost * count)
+        checkpoints = times if pool.checkpoints is None else pool.checkpoints
+        return checkpoints, count, max(pool.lead_count, boost * count)
 
     def work(self, times: Times, count: int) -> float:
-        starts, (checkpoints, lead_count) = len(self._pool.states), self._plan(times, count)
+        starts, (checkpoints, count_each, lead_count) = len(self._pool.states), self._plan(times, count)
         if starts == 1 and self._pool.racing is None:
             return super().work(times, count)
-        each = counting_work(self.inquiry, self.cells, checkpoints, count, rows=1)
+        each = counting_work(self.inquiry, self.cells, checkpoints, count_each, rows=1)
         return starts * each + min(starts, 2) * super().work(times, lead_count)
 
     def measure(self, times: Times, count: int) -> list[Reading]:
         states, racing, readings = self._pool.states, self._pool.racing, []
-        (checkpoints, lead_count), lead_at = self._plan(times, count), np.zeros(len(times), np.intp)
+        (checkpoints, count, lead_count), lead_at = self._plan(times, count), np.zeros(len(times), np.intp)
         if len(states) > 1 or racing is not None:
             distances = self.plug_ins(states, checkpoints, count)
             if racing is not None and self.bounds_above:
