@@ -73,7 +73,7 @@ def mixing_times(
     if not levels:
         raise ValueError("eps must hold at least one distance")
     rtol = real_number(rtol, "rtol", least=0)
-    max_steps = MAX_STEPS if max_steps is None else whole_number(max_steps, "max_steps", least=0)
+    max_steps = MAX_STEPS if max_steps in (None, math.inf) else whole_number(max_steps, "max_steps", least=0)
     with Inquiry(chain, **options) as inquiry:
         bracketing = Bracketing(Methods(inquiry, start, of=of, slack=min(levels) / 500), rtol, max_steps)
         with verifying(inquiry, check):

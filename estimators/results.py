@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WORST = "worst"
-_ROWS_SHOWN = 12
+ROWS_SHOWN = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -116,7 +116,7 @@ class Curve(Result):
         return {"time": self.times} | {name: getattr(self, name) for name in names}
 
     def lines(self) -> list[str]:
-        shown = np.unique(np.linspace(0, len(self.times) - 1, _ROWS_SHOWN).round().astype(int))
+        shown = np.unique(np.linspace(0, len(self.times) - 1, ROWS_SHOWN).round().astype(int))
         lines = [f"{'time':>10} {'low':>9} {'estimate':>9} {'high':>9}"]
         for i in shown:
             low, estimate, high = self.low.item(i), self.estimate.item(i), self.high.item(i)

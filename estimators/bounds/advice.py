@@ -12,7 +12,19 @@ def advice(bracketing: Bracketing, eps: float) -> list[str]:
     if is_tight(low, high, bracketing.rtol):
         return []
     if high == math.inf:
-        return _why_no_upper_end(bracketing, [p for p in bracketing.pursuits if p.eps >= eps and p.reading])
+        methods, pursuits = bracketing.methods, [p for p in bracketing.pursuits if p.eps >= eps and p.reading]
+        if obstacle := methods.obstacle(eps):
+            return [f"It does not mix: {obstacle}."]
+        hints = [f"Some starts never mix: {methods.chain.obstacle}."] if methods.chain.obstacle else []
+        if (
+            methods.chain.target is None
+            and not methods.is_worst
+            and not any(p.probe.is_full for p in pursuits)
+        ):
+            hints.append(
+                "With no target, the lower end from one start is weak: state it, or ask for the worst."
+            )
+        return _why_no_upper_end(bracketing, pursuits) + hints
     probe = bracketing.probe_behind(bracketing.evidence.latest(eps)[1])
     if probe is None or not probe.is_full:
         return ["The two ends come from different methods, so the interval may stay wide at any budget."]
@@ -25,8 +37,6 @@ def _why_no_upper_end(bracketing: Bracketing, pursuits: list[Pursuit]) -> list[s
     methods, uncrossed = bracketing.methods, [pursuit for pursuit in pursuits if pursuit.centre is None]
     if methods.feature is not None:
         return [f"Only the feature {methods.feature.name} was watched, and that gives no upper bound."]
-    if methods.chain.obstacle:
-        return [f"It does not mix: {methods.chain.obstacle}."]
     capped = []
     if any(pursuit.horizon >= bracketing.max_steps for pursuit in uncrossed):
         capped = [
@@ -38,7 +48,7 @@ def _why_no_upper_end(bracketing: Bracketing, pursuits: list[Pursuit]) -> list[s
     if capped:
         return capped
     unmet = [
-        f"The {p.probe.method.partition(', from')[0]} did not meet in {p.horizon:,} steps."
+        f"The {p.probe.method.partition(', from')[0]} had not met by time {p.horizon:,}."
         for p in uncrossed
         if not p.probe.bounds_below
     ]

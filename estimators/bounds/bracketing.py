@@ -46,7 +46,10 @@ class Bracketing:
         return [pursuit for pursuit in self.pursuits if pursuit.eps == eps and pursuit.reading is not None]
 
     def _pursue(self, probes: list[Probe], eps: float) -> list[Pursuit]:
-        pursuits = [Pursuit(self.evidence, probe, eps, self.rtol, self.max_steps) for probe in probes]
+        obstacle = self.methods.obstacle(eps)
+        pursuits = [
+            Pursuit(self.evidence, probe, eps, self.rtol, self.max_steps, obstacle) for probe in probes
+        ]
         self.pursuits += pursuits
         return pursuits
 

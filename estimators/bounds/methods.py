@@ -37,6 +37,9 @@ class Methods:
         self, inquiry: Inquiry, start: Any, against: Any = None, of: Any = None, slack: float = 5e-4
     ) -> None:
         self.inquiry, self.chain, self.slack = inquiry, inquiry.chain, slack
+        start = (
+            None if isinstance(start, str) and start == WORST and not self.chain.is_label(start) else start
+        )
         self.is_worst, self.feature = start is None, None if of is None else as_statistic(of)
         self.is_random = isinstance(start, Distribution)
         if against is not None and start is None:
@@ -52,6 +55,10 @@ class Methods:
         self.by_symmetry = self.chain.same_from_every_start and self.is_plain
         self.needs_all = self.is_worst and not self.by_symmetry
         self._symmetry = ("same_from_every_start",) if self.is_worst and self.by_symmetry else ()
+
+    def obstacle(self, eps: float) -> str | None:
+        """The declared reason for not mixing, if it settles this question: some start stays 1/2 away."""
+        return self.chain.obstacle if self.is_worst and self.is_plain and eps < 0.5 else None
 
     def describe(self, start: Any) -> str:
         """A start in the user's labels."""

@@ -13,6 +13,7 @@ SEARCH_LEVEL, REFINING_LEVEL = 0.1, 0.85  # shares of the error level; the rest 
 STUCK_SHARE = 0.03  # of the budget: if this much work shows no escape from a trap, all of it cannot time one
 LAST_STEP_SHARE = 0.03  # of the budget, for telling t from t + 1
 DECLARED_OBSTACLE_WORK = 1e8
+FINEST = 1e-6  # no budget resolves a smaller distance, and its sample size might overflow
 
 
 def crossing(reading: Reading, eps: float) -> int | None:
@@ -40,12 +41,16 @@ class Pursuit:
     """The rounds of one probe. Each is planned from those before and run afresh, so its bounds stay valid.
 
     `centre` is the latest guess of the crossing, and None while the curve has not been seen to cross.
+    `declared` is a known reason why it never will.
     """
 
-    def __init__(self, evidence: Evidence, probe: Probe, eps: float, rtol: float, max_steps: int) -> None:
+    def __init__(
+        self, evidence: Evidence, probe: Probe, eps: float, rtol: float, max_steps: int, declared: str | None
+    ) -> None:
         self.evidence, self.inquiry, self.probe = evidence, evidence.inquiry, probe
         self.eps, self.rtol, self.max_steps = eps, rtol, max_steps
-        self.count, self.horizon, self.spent = probe.least(eps), 0, 0.0
+        self._declared, self._least = declared, probe.least(min(max(eps, FINEST), 1 - FINEST))
+        self.count, self.horizon, self.spent = self._least, 0, 0.0
         self.centre: int | None = None
         self.reading: Reading | None = None
         self.obstacle: str | None = None
@@ -98,8 +103,8 @@ class Pursuit:
     def _is_stuck(self) -> bool:
         if self.reading is None or self.obstacle:
             return self.obstacle is not None
-        if self.inquiry.chain.obstacle and self.spent > DECLARED_OBSTACLE_WORK and self.horizon >= 1000:
-            self.obstacle = self.inquiry.chain.obstacle
+        if self._declared and self.spent > DECLARED_OBSTACLE_WORK and self.horizon >= 1000:
+            self.obstacle = self._declared
         elif self.spent > STUCK_SHARE * self.inquiry.budget:
             self.obstacle = self.probe.obstacle(self.horizon)
         return self.obstacle is not None
@@ -115,7 +120,7 @@ class Pursuit:
         # The likely starts are cheap, and show at which time all the others have to be certified.
         if probe.bounds_below:
             self._narrow(self.inquiry.spent + work / 10)
-        least, times = probe.least(self.eps), self._checkpoints()
+        least, times = self._least, self._checkpoints()
         if pool.race(probe, times, 2 * least, limit - self.inquiry.spent):
             pool.lead_count, self.count = self.count, least * 2 // 3
         self._narrow(limit)

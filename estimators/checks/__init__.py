@@ -7,6 +7,7 @@ import numpy as np
 
 from ...samplers.chain import Chain
 from ...samplers.runner import Runner
+from ...samplers.spaces import real_number
 from ...samplers.support import Support
 from ..inquiry import DECLARATIONS, Inquiry, probability
 from ..refutation import Refuted
@@ -18,6 +19,7 @@ __all__ = ["CheckReport", "Finding", "check", "verify"]
 
 FALSE_ALARM = 1e-6
 CHECK_BUDGET = 8e9
+MIN_BUDGET = 1e7  # a check that tested nothing would pass
 CHECK_MAX_STATES = 2**21
 MIN_WORK_FOR_THREADS = 2e8  # below it, starting them takes longer than they save
 LISTING_WORK = 100  # a state
@@ -37,16 +39,14 @@ def check(
 ) -> CheckReport:
     """Test the chain's target, that it is irreducible and aperiodic, and all that it declares.
 
-    A sound chain is proved wrong with probability at most `false_alarm`; `confidence_level` is another way to
-    give that, as 1 − `false_alarm`. The default `budget` takes a few seconds, and a larger one finds smaller
+    A sound chain is proved wrong with probability at most `false_alarm`, and at most
+    1 − `confidence_level`. The default `budget` takes a few seconds, and a larger one finds smaller
     faults. A support of up to `max_states` states is listed, which makes the tests sharper.
     """
     level = FALSE_ALARM if false_alarm is None else probability(false_alarm, "false_alarm")
     if confidence_level is not None:
-        if level != FALSE_ALARM:
-            raise TypeError("give false_alarm or confidence_level, which is 1 − false_alarm, but not both")
-        level = 1 - probability(confidence_level, "confidence_level")
-    budget = CHECK_BUDGET if budget is None else budget
+        level = min(level, 1 - probability(confidence_level, "confidence_level"))
+    budget = CHECK_BUDGET if budget is None else max(real_number(budget, "budget", least=1), MIN_BUDGET)
     running = {"rng": rng, "threads": threads, "progress": progress}
     with Inquiry(chain, budget=budget, max_states=max_states, **running) as inquiry:
         exam = Exam(inquiry.program, inquiry.support, inquiry, inquiry.budget, DECLARATIONS, thorough=True)

@@ -114,7 +114,7 @@ def check_connectivity(exam: Exam, support: Support, work: float) -> Finding | N
     if period:
         return Finding(
             "suspected",
-            f"the chain is periodic, with period {period}, and lazy(chain) is not: in "
+            f"the chain is periodic, with period {period} (lazy(chain) would not be): in "
             f"{in_steps(survey.steps)} from all {size:,} states, every loop's length was a multiple of that",
         )
     is_settled = survey.classes.number > 1 and 2 * survey.steps_at_last_merge <= survey.steps

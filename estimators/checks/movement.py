@@ -24,7 +24,7 @@ def check_move_rate(exam: Exam, work: float, level: float) -> Finding:
     if not rate and (exam.support is None or len(exam.support) > 1):
         steps = _steps_without_a_move(exam, pool, work / 2)
         if steps >= STEPS_A_CHOICE and not _is_in_a_well(exam, pool[[exam.weigh(pool).argmin()]], work / 4):
-            where = exam.show(pool[0]) + f" and {len(pool) - 1:,} other states" * (len(pool) > 1)
+            where = exam.show(pool[0]) + f" and {len(pool) - 1:,} more" * (len(pool) > 1)
             return Finding(
                 "suspected", f"the chain is frozen: it never moved in {in_steps(steps)} from {where}"
             )

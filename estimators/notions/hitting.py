@@ -88,7 +88,9 @@ def hitting_time(
     of a run. The other keywords are those of `mixing_time`.
     """
     rtol = real_number(rtol, "rtol", least=0)
-    max_steps = MAX_STEPS if max_steps is None else whole_number(max_steps, "max_steps", most=MAX_STEPS)
+    max_steps = (
+        MAX_STEPS if max_steps in (None, math.inf) else whole_number(max_steps, "max_steps", most=MAX_STEPS)
+    )
     running = {"rng": rng, "threads": threads, "progress": progress, "executor": executor}
     with Inquiry(
         chain, confidence_level=confidence_level, budget=budget, max_states=max_states, **running

@@ -19,7 +19,7 @@ from ..bounds.methods import Methods
 from ..bounds.probe import Times
 from ..bounds.pursuit import grid
 from ..inquiry import Inquiry, distinct_times
-from ..results import Result
+from ..results import ROWS_SHOWN, Result
 from ..verification import verifying
 from .effort import Demand
 
@@ -30,7 +30,6 @@ PILOT_PAIRS = 32
 PATIENCE = 16  # times the pilot's longest meeting, after which a pair is given up
 POINTS = 64
 MAX_CHANCE_STATES = 2**16  # on a larger space, independent copies hardly meet
-_ROWS_SHOWN = 12
 _TIMES_AT_ONCE = 256
 
 
@@ -65,7 +64,7 @@ class LaggedCoupling(Result):
     def lines(self) -> list[str]:
         rows = [
             f"{self.times[i]:>10,} {self.tv[i]:>9.3f} {self.wasserstein[i]:>12.3f}"
-            for i in grid(0, len(self.times) - 1, _ROWS_SHOWN)
+            for i in grid(0, len(self.times) - 1, ROWS_SHOWN)
         ]
         return [
             f"{'time':>10} {'tv':>9} {'wasserstein':>12}",

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..results import Result, rounded
+from ..results import ROWS_SHOWN, Result, rounded
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS_SHOWN = 12
 _LABEL_WIDTH = 64
 
 
@@ -62,7 +61,7 @@ class LawTable(Result):
         keys = [name for name in ("time", "label") if name in columns]
         numbers = ["low", "estimate", "high", *([] if np.isnan(self.target).all() else ["target"])]
         low, high = columns["low"], columns["high"]
-        shown = np.sort(np.argsort(-columns["estimate"], kind="stable")[:_ROWS_SHOWN])
+        shown = np.sort(np.argsort(-columns["estimate"], kind="stable")[:ROWS_SHOWN])
         rows = [keys + numbers] + [
             [_shown(columns[name][i]) for name in keys]
             + [rounded(columns[name].item(i), low.item(i), high.item(i)) for name in numbers]

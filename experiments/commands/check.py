@@ -42,7 +42,12 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         fields = {name: getattr(report, name) for name in ("ok", "problems", "move_rate", "reversible")}
         findings = [finding._asdict() for finding in report.findings]
-        print_json(fields | {"findings": findings} | record_fields(report))
+        print_json(
+            dict.fromkeys(("low", "estimate", "high"))
+            | fields
+            | {"findings": findings}
+            | record_fields(report)
+        )
     else:
         show(report)
     if folder:

@@ -116,7 +116,7 @@ class _LogTicks(LogLocator):
     def tick_values(self, vmin: float, vmax: float) -> Any:
         ratio = vmax / vmin if vmin > 0 else math.inf
         if ratio < 5:
-            return MaxNLocator(5).tick_values(vmin, vmax)
+            return MaxNLocator(5, integer=vmin >= 1).tick_values(vmin, vmax)
         return LogLocator(subs=(1, 2, 5) if ratio < 300 else (1,)).tick_values(vmin, vmax)
 
 

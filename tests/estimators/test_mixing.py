@@ -150,6 +150,29 @@ def test_a_chain_that_never_mixes_gets_no_upper_end_and_a_reason(chain, reason):
     assert f"more than {result.low - 1:,} steps" in repr(result)
 
 
+@pytest.mark.parametrize(
+    ("graph", "start", "origin"),
+    [
+        (nx.disjoint_union(nx.cycle_graph(101), nx.path_graph(2)), 0, 0),
+        (nx.cycle_graph(100), mt.Distribution({0: 0.5, 1: 0.5}), {0: 0.5, 1: 0.5}),
+    ],
+)
+def test_a_start_may_mix_where_the_worst_does_not(graph, start, origin):
+    result = mixing_time(mt.random_walk(graph), start=start, **SURE)
+    assert (
+        result.low <= exact.random_walk(graph).mixing_time(start=origin) <= result.high <= 1.05 * result.low
+    )
+    capped = repr(mixing_time(mt.random_walk(graph), start=start, max_steps=50, **SURE))
+    assert "max_steps" in capped
+    assert "does not mix" not in capped
+
+
+@pytest.mark.parametrize("eps", [1e-300, 1 - 1e-16])
+def test_extreme_distances(eps):
+    result = mixing_time(mt.cycle(3), eps, start="worst", max_steps=math.inf, budget=1e8, **SURE)
+    assert result.low <= max(0, math.ceil(math.log(1.5 * eps) / math.log(0.25))) <= result.high
+
+
 def test_a_slow_spread_is_not_taken_for_a_trap():
     result = mixing_time(mt.cycle(10_000), budget=3e9, **SURE)
     assert 10**5 < result.low <= 9_500_000  # the truth is about 0.095 n²
@@ -196,7 +219,7 @@ def test_a_bare_riffle_is_seen_through_and_its_coupling_given_up():
         mt.Chain(riffle_step, mt.Permutations(52), target="uniform"), start="default", **SURE
     )
     assert 7 <= result.low <= 8
-    assert "did not meet" in repr(result)
+    assert "had not met" in repr(result)
     assert result.work < 5e9
 
 
